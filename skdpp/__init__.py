@@ -1,0 +1,3 @@
+"""Determinantal point processes for scikit-learn."""
+
+__version__ = "0.1.0"

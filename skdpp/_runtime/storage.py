@@ -1,0 +1,46 @@
+"""What keeps a fitted model whole: versioned state and all-or-nothing fits."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.base import BaseEstimator
+
+FORMAT_VERSION = 1
+
+
+class StoredEstimator(BaseEstimator):
+    """An estimator whose stored form is arrays, builtins and a format version.
+
+    Lookup tables that follow from the fitted attributes live in ``_derived``. They
+    are never stored, so their layout is free to change.
+    """
+
+    _derived: dict[str, Any]
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**self.__dict__, "_format_version": FORMAT_VERSION}
+        if "_derived" in state:
+            state["_derived"] = {}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        version = state.pop("_format_version")
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"This {type(self).__name__} was stored in format {version}, but this "
+                f"skdpp reads formats up to {FORMAT_VERSION}. Upgrade skdpp."
+            )
+        self.__dict__.update(state)
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Undo every assignment to ``self`` if the block fails or is interrupted."""
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+        self._derived = {}

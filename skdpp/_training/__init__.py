@@ -1,0 +1,1 @@
+"""Negatives, objectives and the one fit loop."""

@@ -1,0 +1,1 @@
+"""Draw diverse subsets at random, or choose one greedily."""

@@ -8,18 +8,36 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc"},
+    "no_cfunc_wrapper": True,
+}
 
-def jit(function: Function) -> Function:
-    """Compile on first use, release the GIL, and cache on disk where possible.
 
-    Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
-    """
-    compiled = numba.njit(
-        nogil=True,
-        error_model="numpy",
-        fastmath={"contract", "reassoc"},
-        no_cfunc_wrapper=True,
-    )(function)
+def jit(function: Function, **options: Any) -> Function:
+    """Compile on first use, release the GIL, and cache on disk where possible."""
+    compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled.enable_caching()
     return compiled
+
+
+def jit_in_place(function: Function) -> Function:
+    """`jit` for a loop that allocates nothing.
+
+    It counts no references, so views are free and threads share arrays at no cost.
+    """
+    return jit(function, _nrt=False)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a piece that allocates nothing and that only compiled code calls."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inline(function: Function) -> Function:
+    """A `subroutine` so small that a call would cost more than its work."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
+    return numba.njit(**options, **_OPTIONS)(function)

@@ -1,0 +1,75 @@
+"""Baskets as compiled code sees them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skdpp._runtime.compiler import jit_in_place
+from skdpp._runtime.threads import spans_of_cost
+
+
+class Baskets(NamedTuple):
+    """Basket ``b`` holds the distinct, valid columns ``items[starts[b]:starts[b+1]]``.
+
+    ``starts`` is int64 and ``items`` int32, so every loop is compiled once.
+    """
+
+    starts: np.ndarray
+    items: np.ndarray
+
+    @classmethod
+    def of_sizes(cls, sizes: np.ndarray) -> "Baskets":
+        """Room for baskets of these sizes, with the items still to be written."""
+        starts = np.zeros(len(sizes) + 1, np.int64)
+        np.add.accumulate(sizes, out=starts[1:])
+        return cls(starts, np.empty(starts[-1], np.int32))
+
+    @classmethod
+    def join(cls, parts: "list[Baskets]") -> "Baskets":
+        joined = cls.of_sizes(np.concatenate([part.sizes for part in parts]))
+        np.concatenate([part.items for part in parts], out=joined.items)
+        return joined
+
+    @property
+    def n_baskets(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.starts[1:] - self.starts[:-1]
+
+    def entries(self, rows: slice) -> slice:
+        """Where the items of a run of baskets lie."""
+        return slice(self.starts[rows.start], self.starts[rows.stop])
+
+    def view(self, rows: slice) -> "Baskets":
+        starts = self.starts[rows.start : rows.stop + 1]
+        return Baskets(starts - starts[0], self.items[self.entries(rows)])
+
+    def take(self, rows: np.ndarray) -> "Baskets":
+        taken = Baskets.of_sizes(self.starts[rows + 1] - self.starts[rows])
+        _copy_runs(self.items, self.starts[rows], taken.starts, taken.items)
+        return taken
+
+    def chunks(self, budget: float) -> list[slice]:
+        """Runs of baskets of about ``budget`` items, counting one more per basket."""
+        if len(self.items) + self.n_baskets <= budget:
+            return [slice(0, self.n_baskets)]
+        return spans_of_cost(self.starts + np.arange(len(self.starts)), budget)
+
+    def to_matrix(self, n_items: int, dtype: type = np.float64) -> sparse.csr_matrix:
+        return sparse.csr_matrix(
+            (np.ones(len(self.items), dtype), self.items, self.starts),
+            shape=(self.n_baskets, n_items),
+        )
+
+
+@jit_in_place
+def _copy_runs(
+    source: np.ndarray, sources: np.ndarray, starts: np.ndarray, out: np.ndarray
+) -> None:
+    for run in range(len(sources)):
+        shift = sources[run] - starts[run]
+        for position in range(starts[run], starts[run + 1]):
+            out[position] = source[position + shift]

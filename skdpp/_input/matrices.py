@@ -1,0 +1,166 @@
+"""Checks of basket matrices, column lists and weights."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from skdpp._input.baskets import Baskets
+from skdpp._runtime.compiler import jit_in_place
+
+_CSR = (sparse.csr_matrix, sparse.csr_array)
+
+
+def check_baskets(
+    estimator: Any, X: Any, *, reset: bool = False, name: str = "X"
+) -> Baskets:
+    """Read a (n_baskets, n_items) matrix in which a positive entry means present.
+
+    ``reset`` records the number and names of the columns on ``estimator``; otherwise
+    they must match those recorded.
+    """
+    baskets = _view_if_canonical(X)
+    if baskets is None:
+        baskets = _convert(estimator, X, name)
+    elif not (
+        reset
+        or X.shape[1] != estimator.n_features_in_
+        or hasattr(estimator, "feature_names_in_")
+    ):
+        return baskets  # scikit-learn's check takes longer than a recommendation.
+    if not hasattr(X, "shape"):
+        X = np.asarray(X)
+    try:
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    except ValueError as error:
+        raise ValueError(str(error).replace("X has", f"{name} has", 1)) from None
+    return baskets
+
+
+def _view_if_canonical(X: Any) -> Baskets | None:
+    """The arrays of a well-formed CSR matrix with sorted, positive entries."""
+    if not isinstance(X, _CSR) or X.ndim != 2 or X.dtype.kind not in "biuf":
+        return None
+    n_baskets, n_items = X.shape
+    data, items = X.data, X.indices
+    if not (n_baskets == len(X.indptr) - 1 > 0 and 0 < n_items < 2**31):
+        return None
+    if data.shape != items.shape or (len(data) and not 0 < data.min() <= data.max() < np.inf):
+        return None
+    if items.dtype != np.int32 and len(items) and not 0 <= items.min() <= items.max() < n_items:
+        return None
+    baskets = Baskets(X.indptr.astype(np.int64), items.astype(np.int32))
+    return baskets if _is_canonical(*baskets, n_items) else None
+
+
+@jit_in_place
+def _is_canonical(starts: np.ndarray, items: np.ndarray, n_items: int) -> bool:
+    if starts[0] != 0 or starts[-1] != len(items):
+        return False
+    for basket in range(len(starts) - 1):
+        if not starts[basket] <= starts[basket + 1] <= len(items):
+            return False
+        previous = -1
+        for position in range(starts[basket], starts[basket + 1]):
+            if not previous < items[position] < n_items:
+                return False
+            previous = items[position]
+    return True
+
+
+def _convert(estimator: Any, X: Any, name: str) -> Baskets:
+    if hasattr(X, "sparse") and X.ndim == 2:
+        X = _from_sparse_frame(X)
+    if sparse.issparse(X):
+        X = check_sparse_structure(X, name)
+    try:
+        X = check_array(X, accept_sparse=["csr", "coo"], input_name=name, estimator=estimator)
+        if X.dtype.kind not in "biuf":
+            raise ValueError(f"{name} holds values of type {X.dtype}.")
+    except (ValueError, TypeError) as error:
+        labels = any(word in str(error) for word in ("string", "sequence", "'set'", "of type"))
+        if not labels or "argument must be" in str(error) and "'set'" not in str(error):
+            raise
+        raise ValueError(
+            f"{name} must be a numeric matrix with one column per item. For lists of "
+            f"item labels use BasketEncoder or BasketRecommender. ({error})"
+        ) from None
+    values = X.data if sparse.issparse(X) else X
+    if values.size and values.min() < 0:
+        raise ValueError(
+            f"Negative values in data passed to {type(estimator).__name__} as {name}: "
+            "a positive entry means that the basket holds the item, and 0 that it does not."
+        )
+    if X.shape[1] >= 2**31:
+        raise ValueError(f"{name} has {X.shape[1]:,} columns; the limit is 2**31 - 1.")
+    present = sparse.csr_matrix(X.astype(bool))
+    present.sum_duplicates()
+    present.eliminate_zeros()
+    return Baskets(present.indptr.astype(np.int64), present.indices.astype(np.int32))
+
+
+def _from_sparse_frame(frame: Any) -> Any:
+    # pandas drops the fill value on the way to SciPy, even when it is not zero.
+    if any(dtype.fill_value != 0 for dtype in frame.dtypes):
+        raise ValueError(
+            "A sparse data frame must have 0 or False as its fill value, not NaN or "
+            "another value. Convert it with frame.fillna(0), or pass a SciPy matrix."
+        )
+    return frame.sparse.to_coo()
+
+
+def check_sparse_structure(X: Any, name: str) -> Any:
+    """Refuse indices that would make SciPy's own conversions read out of bounds."""
+    try:
+        if X.format == "coo":
+            return type(X)((X.data, X.coords), shape=X.shape)
+        checked = copy(X) if hasattr(X, "check_format") else X.tocsr()
+        checked.check_format(full_check=True)
+        if (np.diff(checked.indptr) < 0).any():
+            raise ValueError("indptr must not decrease")
+    except ValueError as error:
+        raise ValueError(f"{name} is a malformed sparse matrix: {error}.") from None
+    return checked
+
+
+def check_columns(name: str, columns: Any, n_items: int) -> np.ndarray:
+    """Sorted, distinct column numbers."""
+    if isinstance(columns, set | frozenset):
+        columns = list(columns)
+    array = np.asarray(columns)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise ValueError(
+            f"{name} must be a flat list of integer column numbers; got an array of "
+            f"shape {array.shape} and type {array.dtype}."
+        )
+    outside = array[(array < 0) | (array >= n_items)]
+    if outside.size:
+        raise ValueError(
+            f"{name} holds column {outside[0]}, but the columns are 0 to {n_items - 1}."
+        )
+    return np.unique(array.astype(np.int32))
+
+
+def check_weights(sample_weight: Any, n_baskets: int) -> np.ndarray:
+    """Weights as numbers of repeats."""
+    if sample_weight is None:
+        return np.ones(n_baskets)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_baskets, sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_baskets,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}; expected ({n_baskets},)."
+        )
+    if weights.min() < 0 or not weights.any():
+        raise ValueError(
+            "sample_weight must not be negative, and must not be all zero weights."
+        )
+    # Weights that sum to 1 would count as a single basket, and the penalties would
+    # swamp the data.
+    return weights / min(weights[weights > 0].mean(), 1.0)

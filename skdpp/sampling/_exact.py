@@ -19,7 +19,7 @@ def draw_ensemble(
     and of items taken independently with probability d / (1 + d).
     """
     independent = draw_independent(diagonal / (1 + diagonal), n_samples, rng)
-    spectrum = factor_spectrum(factors / np.sqrt(1 + diagonal)[:, None])
+    spectrum = factor_spectrum(factors, scales=1 / np.sqrt(1 + diagonal))
     repulsive = draw_spectrum(spectrum, None, n_samples, rng)
     indptr = np.zeros(n_samples + 1, dtype=np.int64)
     items = np.empty(len(independent[1]) + len(repulsive[1]), dtype=np.int64)

@@ -28,14 +28,21 @@ class Spectrum(NamedTuple):
 
 
 def factor_spectrum(
-    factors: Any, precision: float = EPSILON, n_leading: int | None = None
+    factors: Any,
+    precision: float = EPSILON,
+    scales: np.ndarray | None = None,
+    n_leading: int | None = None,
 ) -> Spectrum:
     """The spectrum of ``factors @ factors.T``, or its ``n_leading`` largest part.
 
     ``factors`` is finite, float64, and dense or sparse; ``precision`` is the relative
-    round-off in its entries.
+    round-off in its entries; ``scales`` multiply its rows.
     """
     factors, log_scale = _rescale(factors)
+    if scales is not None:
+        scales, log_unit = _rescale(scales)
+        factors, log_rest = _rescale(_scale_rows(factors, scales))
+        log_scale += log_unit + log_rest
     if log_scale == -np.inf:
         return Spectrum(np.empty(0), lambda _: np.empty((factors.shape[0], 0)))
     if n_leading is not None and min(factors.shape) > max(1000, 20 * n_leading):
@@ -78,9 +85,18 @@ def _gram_svd(
     return singular, left_vectors if is_tall else _columns_of(axes)
 
 
-def kernel_spectrum(kernel: np.ndarray, precision: float) -> Spectrum:
-    """The spectrum of a symmetric matrix that is semi-definite up to round-off."""
+def kernel_spectrum(
+    kernel: np.ndarray, precision: float, scales: np.ndarray | None
+) -> Spectrum:
+    """The spectrum of a symmetric matrix that is semi-definite up to round-off.
+
+    ``scales`` multiply its rows and its columns.
+    """
     kernel, log_scale = _rescale(kernel)
+    if scales is not None:
+        scales, log_unit = _rescale(scales)
+        kernel, log_rest = _rescale(scales[:, None] * kernel * scales)
+        log_scale += 2 * log_unit + log_rest
     if log_scale == -np.inf:
         return factor_spectrum(kernel)
     eigenvalues, vectors = np.linalg.eigh(kernel)
@@ -109,7 +125,7 @@ def leading_eigenvectors(
     factors: Any, n_components: int | None, precision: float = EPSILON
 ) -> np.ndarray:
     """The top left singular vectors, (n_items, n_components); None takes the rank."""
-    spectrum = factor_spectrum(factors, precision, n_components)
+    spectrum = factor_spectrum(factors, precision, n_leading=n_components)
     if n_components is not None and n_components > spectrum.rank:
         raise ValueError(
             f"n_components={n_components} is above the numerical rank of the data, "
@@ -124,6 +140,12 @@ def to_dense(matrix: Any) -> np.ndarray:
         return matrix
     check_result_size(matrix.shape, _TOO_LARGE)
     return matrix.toarray()
+
+
+def _scale_rows(matrix: Any, scales: np.ndarray) -> Any:
+    if sparse.issparse(matrix):
+        return sparse.diags(scales) @ matrix
+    return scales[:, None] * matrix
 
 
 def _columns_of(vectors: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
@@ -142,4 +164,9 @@ def _rescale(matrix: Any) -> tuple[Any, float]:
         if 1e-100 < entries @ entries < 1e100:
             return matrix, 0.0
     peak = np.abs(entries).max(initial=0.0)
-    return (matrix / peak, float(np.log(peak))) if peak > 0 else (matrix, -np.inf)
+    if peak == 0:
+        return matrix, -np.inf
+    peak = max(
+        peak, 1e-300
+    )  # SciPy multiplies by the reciprocal, which must be finite.
+    return matrix / peak, float(np.log(peak))

@@ -1,0 +1,179 @@
+"""The samplers beside DPPy, and diverse selection beside pyversity."""
+
+import io
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyversity
+from dppy.finite_dpps import FiniteDPP
+
+from benchmarks.timing import Row, compare
+from skdpp import ZonotopeSampler
+from skdpp.sampling import sample_dpp, sample_projection_dpp, select_diverse
+from skdpp.sampling._diagnostics import effective_sample_size
+
+N_BULK = 10_000
+
+
+def rows(quick: bool) -> Iterator[Row]:
+    """Time every public call. ``quick`` leaves out the largest sizes."""
+    yield from _walk_rows(10, 100, n_peer_steps=300 if quick else 4000)
+    if not quick:
+        yield from _walk_rows(20, 1000, n_peer_steps=600)
+    for n_items in (100, 10_000) if quick else (100, 10_000, 100_000):
+        yield from _projection_rows(n_items, rank=20)
+        for size in (None, 10):
+            yield from _ensemble_rows(n_items, 64, size)
+    for n_items in (100,) if quick else (100, 2000):
+        for size in (None, 10):
+            yield from _kernel_rows(n_items, size)
+    for n_items in (100, 1000) if quick else (100, 1000, 10_000, 100_000):
+        yield from _selection_rows(n_items)
+
+
+def _gaussian(*shape: int) -> np.ndarray:
+    return np.random.default_rng(0).standard_normal(shape)
+
+
+def _walk_rows(rank: int, n_items: int, n_peer_steps: int) -> Iterator[Row]:
+    X = _gaussian(rank, n_items)
+    data, peer = f"{rank} x {n_items:,}", "DPPy zonotope"
+    sampler = ZonotopeSampler(random_state=0).fit(X)
+    n_steps = 100 * sampler.n_steps_
+    peer_dpp = FiniteDPP("correlation", projection=True, A_zono=X)
+    steps = compare(
+        "ZonotopeSampler.walk",
+        f"{data}, {n_steps:,} steps",
+        lambda: sampler.walk(n_steps),
+        peer,
+        lambda: peer_dpp.sample_mcmc("zonotope", nb_iter=n_peer_steps, random_state=0),
+        target=200,
+        peer_scale=n_steps / n_peer_steps,
+    )
+    yield steps
+
+    # A short chain overstates its worth, so both are judged on chains of one length.
+    peer_worth = effective_sample_size(np.sort(peer_dpp.list_of_samples[-1], axis=1))
+    pieces = np.array_split(sampler.walk(10 * n_peer_steps), 10)
+    worth = np.mean([effective_sample_size(piece) for piece in pieces])
+    share = n_peer_steps / n_steps
+    yield replace(
+        steps,
+        data=f"{data}, per effective sample",
+        seconds=steps.seconds * share / worth,
+        peer_seconds=steps.peer_seconds * share / peer_worth,
+    )
+
+    for name, what, call, n_taken in (
+        ("fit", f"{sampler.n_iter_:,} steps", lambda: sampler.fit(X), sampler.n_iter_),
+        ("sample", "100 subsets", lambda: sampler.sample(100), n_steps),
+    ):
+        row = compare(f"ZonotopeSampler.{name}", f"{data}, {what}", call, peer, tuple)
+        yield replace(row, peer_seconds=steps.peer_seconds * n_taken / n_steps)
+
+
+def _dppy(kind: str, **parameters: Any) -> FiniteDPP:
+    with redirect_stdout(io.StringIO()):
+        return FiniteDPP(kind, **parameters)
+
+
+def _dppy_draw(dpp: FiniteDPP, size: int | None = None) -> list[int]:
+    """One draw. The first decomposes the kernel, and later ones reuse that."""
+    return dpp.sample_exact() if size is None else dpp.sample_exact_k_dpp(size)
+
+
+def _exact_rows(
+    name: str, data: str, ours: Any, make_peer: Any, size: int | None, is_large: bool
+) -> Iterator[Row]:
+    """A single call with its set-up; then bulk, where only ours pays for set-up."""
+    yield compare(
+        name,
+        f"{data}, one draw",
+        lambda: ours(1),
+        "DPPy",
+        lambda: _dppy_draw(make_peer(), size),
+    )
+    ready = make_peer()
+    _dppy_draw(ready, size)
+    yield compare(
+        name,
+        f"{data}, {N_BULK:,} draws",
+        lambda: ours(N_BULK),
+        "DPPy",
+        lambda: [_dppy_draw(ready, size) for _ in range(10)],
+        target=300 if is_large else 2,
+        peer_scale=N_BULK / 10,
+    )
+
+
+def _projection_rows(n_items: int, rank: int) -> Iterator[Row]:
+    embeddings = _gaussian(n_items, rank)
+
+    def make_peer() -> FiniteDPP:
+        spectrum = np.ones(rank), np.linalg.qr(embeddings)[0]
+        return _dppy("correlation", projection=True, K_eig_dec=spectrum)
+
+    yield from _exact_rows(
+        "sample_projection_dpp",
+        f"{n_items:,} x {rank}",
+        lambda n_samples: sample_projection_dpp(embeddings, n_samples=n_samples),
+        make_peer,
+        None,
+        n_items >= 10_000,
+    )
+
+
+def _describe(size: int | None) -> str:
+    return "any size" if size is None else f"size {size}"
+
+
+def _ensemble_rows(n_items: int, n_features: int, size: int | None) -> Iterator[Row]:
+    # Eigenvalues near 1/4, so that a draw of any size holds a fifth of the rank.
+    embeddings = _gaussian(n_items, n_features) / np.sqrt(4 * n_items)
+    yield from _exact_rows(
+        "sample_dpp",
+        f"{n_items:,} x {n_features}, {_describe(size)}",
+        lambda n_samples: sample_dpp(embeddings, size=size, n_samples=n_samples),
+        lambda: _dppy("likelihood", L_gram_factor=embeddings.T),
+        size,
+        n_items >= 10_000,
+    )
+
+
+def _kernel_rows(n_items: int, size: int | None) -> Iterator[Row]:
+    points = _gaussian(n_items, 5)
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    kernel = np.exp(-distances) * (20 / n_items)
+    yield from _exact_rows(
+        "sample_dpp",
+        f"full-rank kernel of {n_items:,}, {_describe(size)}",
+        lambda n_samples: sample_dpp(kernel=kernel, size=size, n_samples=n_samples),
+        lambda: _dppy("likelihood", L=kernel),
+        size,
+        is_large=False,
+    )
+
+
+def _selection_rows(n_items: int) -> Iterator[Row]:
+    """Search results: 50 clusters, and relevance is the cosine with a query."""
+    rng = np.random.default_rng(0)
+    centres = rng.standard_normal((50, 384), dtype=np.float32)
+    embeddings = centres[rng.integers(50, size=n_items)]
+    embeddings += 0.5 * rng.standard_normal(embeddings.shape, dtype=np.float32)
+    query = centres[:5].mean(axis=0)
+    scores = embeddings @ query / np.linalg.norm(embeddings, axis=1)
+    for k, diversity in ((10, 0.5), (100, 0.5), (10, 1.0), (100, 1.0)):
+        # At these two diversities both packages maximise the same objective.
+        options = {"k": k, "diversity": diversity}
+        yield compare(
+            "select_diverse",
+            f"{n_items:,} x 384, k={k}, diversity={diversity}",
+            lambda o=options: select_diverse(embeddings, relevance=scores, **o),
+            "pyversity",
+            lambda o=options: pyversity.diversify(
+                embeddings, scores, strategy="dpp", **o
+            ),
+        )

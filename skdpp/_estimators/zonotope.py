@@ -1,0 +1,262 @@
+"""The zonotope walk as a feature selector."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skdpp._input.matrices import check_sparse_structure
+from skdpp._input.parameters import check_integer, make_rng
+from skdpp._runtime.storage import StoredEstimator
+from skdpp.sampling._checks import check_factors, check_item_weights
+from skdpp.sampling._diagnostics import effective_sample_size
+from skdpp.sampling._discrete import check_draws
+from skdpp.sampling._spectrum import leading_eigenvectors
+from skdpp.sampling._walk import ZonotopeWalk, mixing_steps, step_work
+
+# Multiply-adds that `fit` spends on its diagnostics by default: a fraction of a second.
+_DIAGNOSTIC_WORK = 3_000_000_000
+
+
+class ZonotopeSampler(SelectorMixin, StoredEstimator):
+    """Select diverse columns by a hit-and-run walk on the tiles of a zonotope.
+
+    The columns of ``X`` are the items. Their sums with weights from 0 to 1 fill a
+    zonotope, which is tiled by one parallelotope for each basis among them. A random
+    walk inside it visits each basis B with probability proportional to
+    ``volume(B) ** volume_power * prod(item_weight[B])``.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The number of columns to select. Volumes are measured in the span of this many
+        top singular vectors of ``X``. None takes the numerical rank, which selects
+        every column if they are linearly independent.
+    volume_power : {1, 2}, default=2
+        2 gives the projection DPP. 1 gives the walk that accepts every move; it repels
+        less, and has no exact sampler.
+    init : {"auto", "exact", "random"}, default="auto"
+        Where each chain starts. "exact" is a draw from the DPP, which needs no burn-in
+        but only suits ``volume_power=2``. "random" is a random sum of the columns,
+        followed by ``5 * max(50, 7 * n_components)`` steps of burn-in. "auto" is
+        "exact" where possible.
+    n_steps : int or "auto", default="auto"
+        The steps taken for each subset. With "auto", :meth:`sample` takes
+        ``max(50, 7 * n_components)``, and :meth:`fit` ten times as many for the sake of
+        its diagnostics, or fewer on large input.
+    random_state : int, RandomState or Generator, default=None
+        Pass an int for the same subsets on every call.
+
+    Attributes
+    ----------
+    support_ : ndarray of shape (n_features_in_,)
+        True for the selected columns.
+    components_ : ndarray of shape (n_components_, n_features_in_)
+        Orthonormal rows whose columns, weighted, generate the zonotope. The marginal
+        kernel of the DPP is ``components_.T @ components_``.
+    n_components_ : int
+        The number of columns in each subset.
+    n_steps_ : int
+        The steps between the subsets of :meth:`sample`.
+    n_iter_ : int
+        The steps that :meth:`fit` took after any burn-in.
+    acceptance_rate_ : float
+        The share of those steps that moved; NaN if there were none.
+    effective_sample_size_ : float
+        How many independent subsets those steps were worth. Trust it from about 50;
+        shorter walks overstate it.
+    n_features_in_ : int
+        The number of columns seen in :meth:`fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they were all strings.
+
+    See Also
+    --------
+    skdpp.sampling.sample_projection_dpp : Exact draws from the same DPP, much faster.
+
+    Examples
+    --------
+    Columns 0 and 1 are parallel, so they are never selected together.
+
+    >>> import numpy as np
+    >>> from skdpp import ZonotopeSampler
+    >>> X = np.array([[1, 2, 0], [0, 0, 1], [1, 2, 1]])
+    >>> sampler = ZonotopeSampler(random_state=0).fit(X)
+    >>> sampler.transform(X).shape
+    (3, 2)
+    >>> np.unique(sampler.sample(100), axis=0)
+    array([[0, 2],
+           [1, 2]])
+    """
+
+    __module__ = "skdpp"
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        volume_power: int = 2,
+        init: str = "auto",
+        n_steps: int | str = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.volume_power = volume_power
+        self.init = init
+        self.n_steps = n_steps
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, item_weight: Any = None) -> Self:
+        """Walk on the zonotope of ``X``, and select the columns of the last tile.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            One column per item. It is neither centred nor scaled.
+        y : None
+            Ignored.
+        item_weight : array-like of shape (n_features,), default=None
+            A factor >= 0 on the probability of every subset that holds the column.
+
+        Returns
+        -------
+        self : ZonotopeSampler
+            The fitted sampler.
+        """
+        self._check_parameters()
+        rng = make_rng(self.random_state)
+        with self._all_or_nothing():
+            vectors = self._whiten(X, item_weight)
+            n_items, rank = vectors.shape
+            self.components_, self.n_components_ = vectors.T, rank
+            self._law = (int(self.volume_power), self._starts_exactly())
+            if self.n_steps == "auto":
+                self.n_steps_ = mixing_steps(rank)
+                # The start or its burn-in gives the right law, however few steps follow.
+                affordable = _DIAGNOSTIC_WORK // step_work(n_items, rank)
+                self.n_iter_ = min(10 * self.n_steps_, affordable)
+            else:
+                self.n_steps_ = self.n_iter_ = int(self.n_steps)
+            check_draws(self.n_iter_, rank)
+
+            walk = ZonotopeWalk(vectors, *self._law, rng)
+            self.effective_sample_size_ = effective_sample_size(walk.run(self.n_iter_))
+            self.acceptance_rate_ = walk.acceptance_rate
+            self.support_ = np.zeros(n_items, dtype=bool)
+            self.support_[walk.subset] = True
+        return self
+
+    def sample(self, n_samples: int = 1, *, random_state: Any = None) -> np.ndarray:
+        """Draw nearly independent subsets, ``n_steps_`` apart on a new chain.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of subsets.
+        random_state : int, RandomState or Generator, default=None
+            None uses the sampler's own ``random_state``.
+
+        Returns
+        -------
+        subsets : ndarray of shape (n_samples, n_components_)
+            Column numbers, rising along each row.
+        """
+        n_samples = self._check_count("n_samples", n_samples)
+        return self._start_walk(random_state).run(n_samples, self.n_steps_)
+
+    def walk(self, n_steps: int, *, random_state: Any = None) -> np.ndarray:
+        """Give every state of a new chain, after any burn-in.
+
+        Parameters
+        ----------
+        n_steps : int
+            The number of steps.
+        random_state : int, RandomState or Generator, default=None
+            None uses the sampler's own ``random_state``.
+
+        Returns
+        -------
+        states : ndarray of shape (n_steps, n_components_)
+            Column numbers, rising along each row. Neighbouring rows are correlated.
+        """
+        n_steps = self._check_count("n_steps", n_steps)
+        return self._start_walk(random_state).run(n_steps)
+
+    def _check_parameters(self) -> None:
+        if self.n_components is not None:
+            check_integer("n_components", self.n_components, 1)
+        if not (isinstance(self.n_steps, str) and self.n_steps == "auto"):
+            check_integer("n_steps, unless 'auto',", self.n_steps, 1)
+        if check_integer("volume_power", self.volume_power, 1) > 2:
+            raise ValueError(f"volume_power must be 1 or 2; got {self.volume_power}.")
+        if not isinstance(self.init, str) or self.init not in (
+            "auto",
+            "exact",
+            "random",
+        ):
+            raise ValueError(
+                f"init must be 'auto', 'exact' or 'random'; got {self.init!r}."
+            )
+        if self.init == "exact" and self.volume_power == 1:
+            raise ValueError(
+                "init='exact' needs volume_power=2, the only law with an exact "
+                "sampler. Use init='random'."
+            )
+
+    def _starts_exactly(self) -> bool:
+        return bool(self.volume_power == 2 and self.init != "random")
+
+    def _whiten(self, X: Any, item_weight: Any) -> np.ndarray:
+        """(n_items, rank) orthonormal columns: the same law, and the fastest mixing."""
+        if sparse.issparse(X):
+            X = check_sparse_structure(X, "X")
+        X = validate_data(self, X, accept_sparse="csr", dtype=(np.float64, np.float32))
+        X, precision = check_factors("X", X)
+        n_items = X.shape[1]
+        if item_weight is not None:
+            item_weight = check_item_weights("item_weight", item_weight, n_items)
+        if self.n_components is not None and self.n_components > min(X.shape):
+            raise ValueError(
+                f"n_components={self.n_components} is above the rank of X, which has "
+                f"n_samples={X.shape[0]} and n_features={n_items}."
+            )
+        vectors = leading_eigenvectors(X.T, self.n_components, precision)
+        if not vectors.size:
+            raise ValueError("X is all zeros, so there is no column to select.")
+        if item_weight is None:
+            return vectors
+        scales = item_weight[:, None] ** (1 / self.volume_power)
+        weighted = leading_eigenvectors(scales * vectors, None)
+        if weighted.shape[1] < (self.n_components or 1):
+            raise ValueError(
+                "Too many entries of item_weight are zero or negligible: the other "
+                f"columns have rank {weighted.shape[1]}."
+            )
+        return weighted
+
+    def _check_count(self, name: str, n_subsets: int) -> int:
+        check_is_fitted(self)
+        n_subsets = check_integer(name, n_subsets, 0)
+        check_draws(n_subsets, self.n_components_)
+        return n_subsets
+
+    def _start_walk(self, random_state: Any) -> ZonotopeWalk:
+        """A chain of its own for each call, so that threads share nothing."""
+        seed = self.random_state if random_state is None else random_state
+        rng = make_rng(
+            make_rng(seed)
+        )  # Derived, so as not to repeat the walk of `fit`.
+        return ZonotopeWalk(self.components_.T, *self._law, rng)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -14,7 +14,8 @@ from skdpp._runtime.storage import StoredEstimator
 from skdpp.sampling._checks import check_factors, check_item_weights
 from skdpp.sampling._diagnostics import effective_sample_size
 from skdpp.sampling._discrete import check_draws
-from skdpp.sampling._spectrum import leading_eigenvectors
+from skdpp.sampling._simplex import TOUCHING
+from skdpp.sampling._spectrum import factor_spectrum, leading_eigenvectors
 from skdpp.sampling._walk import ZonotopeWalk, mixing_steps, step_work
 
 # Multiply-adds that `fit` spends on its diagnostics by default: a fraction of a second.
@@ -190,8 +191,8 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             check_integer("n_components", self.n_components, 1)
         if not (isinstance(self.n_steps, str) and self.n_steps == "auto"):
             check_integer("n_steps, unless 'auto',", self.n_steps, 1)
-        if check_integer("volume_power", self.volume_power, 1) > 2:
-            raise ValueError(f"volume_power must be 1 or 2; got {self.volume_power}.")
+        if not np.isscalar(self.volume_power) or self.volume_power not in (1, 2):
+            raise ValueError(f"volume_power must be 1 or 2; got {self.volume_power!r}.")
         if not isinstance(self.init, str) or self.init not in (
             "auto",
             "exact",
@@ -228,11 +229,13 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             raise ValueError("X is all zeros, so there is no column to select.")
         if item_weight is None:
             return vectors
-        scales = item_weight[:, None] ** (1 / self.volume_power)
-        weighted = leading_eigenvectors(scales * vectors, None)
+        # Weights would magnify the round-off in a zero column into a direction.
+        is_zero = np.linalg.norm(vectors, axis=1) < TOUCHING
+        scales = np.where(is_zero, 0, item_weight ** (1 / self.volume_power))
+        weighted = factor_spectrum(vectors, scales=scales).basis()
         if weighted.shape[1] < (self.n_components or 1):
             raise ValueError(
-                "Too many entries of item_weight are zero or negligible: the other "
+                "Too many entries of item_weight are zero: the other "
                 f"columns have rank {weighted.shape[1]}."
             )
         return weighted

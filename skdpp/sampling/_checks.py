@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from skdpp._input.matrices import check_sparse_structure
-from skdpp.sampling._spectrum import EPSILON, round_off_allowance, to_dense
+from skdpp.sampling._decompositions import EPSILON, to_dense
+from skdpp.sampling._spectrum import round_off_allowance
 
 _FLOATS = (np.float64, np.float32)
 

@@ -12,11 +12,12 @@ from scipy import sparse
 
 from skdpp._input.parameters import check_result_size
 from skdpp._runtime.compiler import inline, jit_in_place, subroutine
+from skdpp._runtime.vectors import aligned_zeros
 from skdpp.sampling._batches import batches
 from skdpp.sampling._checks import check_finite
 
-# A residual this small is round-off: the item lies in the span.
-_SPANNED = 1e-10
+# A residual this small is round-off, in that precision: the item lies in the span.
+_SPANNED = {"float32": 1e-5, "float64": 1e-10}
 
 
 class _Candidates(NamedTuple):
@@ -28,6 +29,7 @@ class _Candidates(NamedTuple):
     residuals: np.ndarray
     gains: np.ndarray
     n_axes_seen: np.ndarray  # The axes that a residual accounts for; -1 once chosen.
+    spanned: float
 
 
 def select_greedily(
@@ -44,10 +46,11 @@ def select_greedily(
         np.empty(n_items),
         np.empty(n_items),
         np.zeros(n_items, dtype=np.int64),
+        _SPANNED[embeddings.dtype.name],
     )
     shape = (min(k, n_features), n_features)
     check_result_size(shape, "Lower k, or reduce the number of dimensions first.")
-    axes = np.empty(shape)
+    axes = aligned_zeros(shape, embeddings.dtype)
     chosen = np.empty(k, dtype=np.int64)
     n_axes = 0
     for start, stop in batches(k, len(rows[0]) + n_items + 4 * axes.size):
@@ -98,11 +101,9 @@ def _fill_squared_norms(
     """Return False if a row holds NaN, or is too large or too small to square."""
     for item in range(len(out)):
         row = values[starts[item] : starts[item + 1]]
-        total = 0.0
-        for j in range(len(row)):
-            total += np.float64(row[j]) * np.float64(row[j])
+        total = _dot(row, None, 0, len(row), row)
         out[item] = total
-        if not 1e-200 < total < 1e200:
+        if not 1e-20 < total < 1e20:
             for value in row:
                 if value != 0:
                     return False
@@ -166,18 +167,35 @@ def _find_best(
         if candidates.gains[place] <= best_gain:
             continue
         item = candidates.items[place]
-        residual, n_seen = candidates.residuals[place], candidates.n_axes_seen[place]
-        to_beat = max(np.exp(best_gain - merit), _SPANNED)
-        while n_seen < len(axes) and residual > to_beat:
-            height = _dot(values, columns, starts[item], starts[item + 1], axes[n_seen])
-            residual -= height * height / candidates.squared_norms[place]
-            n_seen += 1
-        gain = merit + np.log(residual) if residual > _SPANNED else -np.inf
-        candidates.residuals[place], candidates.n_axes_seen[place] = residual, n_seen
-        candidates.gains[place] = gain
-        if residual > to_beat:
+        unseen = axes[candidates.n_axes_seen[place] :]
+        lost = _squared_heights(values, columns, starts[item], starts[item + 1], unseen)
+        residual = candidates.residuals[place] - lost / candidates.squared_norms[place]
+        gain = merit + np.log(residual) if residual > candidates.spanned else -np.inf
+        candidates.residuals[place], candidates.gains[place] = residual, gain
+        candidates.n_axes_seen[place] = len(axes)
+        if gain > best_gain:
             best, best_gain = place, gain
     return best
+
+
+@inline
+def _squared_heights(
+    values: np.ndarray, columns: Any, start: int, stop: int, axes: np.ndarray
+) -> float:
+    """|axes @ row| ** 2, four axes at a time so that the row is read less often."""
+    row, total = values[start:stop], 0.0
+    for i in range(0, len(axes) - 3, 4):
+        first = second = third = fourth = axes.dtype.type(0)
+        for j in range(len(row)):
+            column = j if columns is None else columns[start + j]
+            first += row[j] * axes[i, column]
+            second += row[j] * axes[i + 1, column]
+            third += row[j] * axes[i + 2, column]
+            fourth += row[j] * axes[i + 3, column]
+        total += first**2 + second**2 + third**2 + fourth**2
+    for i in range(len(axes) // 4 * 4, len(axes)):
+        total += _dot(values, columns, start, stop, axes[i]) ** 2
+    return total
 
 
 @subroutine
@@ -200,7 +218,7 @@ def _add_axis(
             for j in range(len(axis)):
                 axis[j] -= height * axes[i, j]
         kept = _dot(axis, None, 0, len(axis), axis)
-        if kept > 0.01 * removed:
+        if kept > 0.25 * removed:
             break
     scale = 1.0 / np.sqrt(kept)
     for j in range(len(axis)):
@@ -212,7 +230,7 @@ def _dot(
     values: np.ndarray, columns: Any, start: int, stop: int, axis: np.ndarray
 ) -> float:
     """The product of a dense or sparse row with ``axis``."""
-    row, total = values[start:stop], 0.0
+    row, total = values[start:stop], axis.dtype.type(0)
     for j in range(len(row)):
         total += row[j] * axis[j if columns is None else columns[start + j]]
     return total

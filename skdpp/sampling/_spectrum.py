@@ -1,42 +1,47 @@
-"""The positive eigenvalues of a kernel, and the eigenvectors that a draw needs."""
+"""The positive eigenvalues of a kernel on any scale, and its numerical rank.
 
-from collections.abc import Callable
+An eigenvalue that round-off could explain counts as zero. Beside one item of enormous
+norm that would hide all the others, so if norms are uneven and an eigenvalue is in
+doubt, the rank is judged on items of unit norm and the norms are put back afterwards.
+"""
+
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import svds
 
-from skdpp._input.parameters import check_result_size
-
-EPSILON = float(np.finfo(np.float64).eps)
-
-# A Gram matrix gives an eigenvalue of this share of the largest to eight digits.
-_RESOLVED = 1e-8
-_TOO_LARGE = "Reduce the number of dimensions first."
+from skdpp.sampling._decompositions import (
+    EPSILON,
+    Vectors,
+    jacobi_svd,
+    left_svd,
+    noise_level,
+    symmetric_eigen,
+)
 
 
 class Spectrum(NamedTuple):
     """A kernel's positive part. Logarithms, so that no scale overflows."""
 
     log_eigenvalues: np.ndarray  # (rank,), falling
-    eigenvectors: Callable[[np.ndarray], np.ndarray]  # positions -> (n_items, n)
+    eigenvectors: Vectors
 
     @property
     def rank(self) -> int:
         return len(self.log_eigenvalues)
 
+    def basis(self) -> np.ndarray:
+        """Every eigenvector, (n_items, rank)."""
+        return self.eigenvectors(np.arange(self.rank))
+
 
 def factor_spectrum(
-    factors: Any,
-    precision: float = EPSILON,
-    scales: np.ndarray | None = None,
-    n_leading: int | None = None,
+    factors: Any, precision: float = EPSILON, scales: np.ndarray | None = None
 ) -> Spectrum:
-    """The spectrum of ``factors @ factors.T``, or its ``n_leading`` largest part.
+    """The spectrum of F F', where F is ``factors`` with its rows times ``scales``.
 
     ``factors`` is finite, float64, and dense or sparse; ``precision`` is the relative
-    round-off in its entries; ``scales`` multiply its rows.
+    round-off in its entries.
     """
     factors, log_scale = _rescale(factors)
     if scales is not None:
@@ -44,53 +49,24 @@ def factor_spectrum(
         factors, log_rest = _rescale(_scale_rows(factors, scales))
         log_scale += log_unit + log_rest
     if log_scale == -np.inf:
-        return Spectrum(np.empty(0), lambda _: np.empty((factors.shape[0], 0)))
-    if n_leading is not None and min(factors.shape) > max(1000, 20 * n_leading):
-        start = np.random.default_rng(0).standard_normal(min(factors.shape))
-        left, singular, _ = svds(factors, n_leading, v0=start)
-        singular, eigenvectors = singular[::-1], _columns_of(left[:, ::-1])
-    elif found := _gram_svd(factors, precision, n_leading):
-        singular, eigenvectors = found
-    else:
-        left, singular, _ = np.linalg.svd(to_dense(factors), full_matrices=False)
-        eigenvectors = _columns_of(left)
-    kept = singular[singular > _noise_level(singular, max(factors.shape), precision)]
-    return Spectrum(2 * (np.log(kept[:n_leading]) + log_scale), eigenvectors)
+        return _zero_spectrum(factors.shape[0])
 
-
-def _gram_svd(
-    factors: Any, precision: float, n_leading: int | None
-) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]] | None:
-    """Singular values and left vectors by way of the smaller Gram matrix.
-
-    This is many times faster than an SVD but squares the condition number, so it gives
-    None unless every singular value wanted is either well resolved or zero.
-    """
-    is_tall = factors.shape[0] > factors.shape[1]
-    tall = factors if is_tall else factors.T
-    check_result_size((tall.shape[1], tall.shape[1]), _TOO_LARGE)
-    squares, axes = np.linalg.eigh(to_dense(tall.T @ tall))
-    squares, axes = squares[::-1], axes[:, ::-1]
-    singular = np.sqrt(squares[squares > _RESOLVED * squares[0]])
-    if len(singular) < min(n_leading or len(squares), len(squares)):
-        check_result_size((tall.shape[0], len(squares) - len(singular)), _TOO_LARGE)
-        rest = np.linalg.norm(tall @ np.ascontiguousarray(axes[:, len(singular) :]))
-        if rest > _noise_level(singular, tall.shape[0], precision):
-            return None
-
-    def left_vectors(positions: np.ndarray) -> np.ndarray:
-        check_result_size((factors.shape[0], len(positions)), _TOO_LARGE)
-        return factors @ (axes[:, positions] / singular[positions])
-
-    return singular, left_vectors if is_tall else _columns_of(axes)
+    values, vectors = left_svd(factors, precision, None)
+    if len(values) < min(factors.shape) or values[-1] < 1e-10 * values[0]:
+        squares = factors.power(2) if sparse.issparse(factors) else factors**2
+        norms = np.sqrt(squares @ np.ones(factors.shape[1]))
+        if _is_uneven(norms):
+            unit = _scale_rows(factors, _reciprocal(norms))
+            values, vectors = _restore_norms(*left_svd(unit, precision, None), norms)
+    return Spectrum(2 * (np.log(values) + log_scale), vectors)
 
 
 def kernel_spectrum(
     kernel: np.ndarray, precision: float, scales: np.ndarray | None
 ) -> Spectrum:
-    """The spectrum of a symmetric matrix that is semi-definite up to round-off.
+    """The spectrum of ``kernel`` with its rows and its columns times ``scales``.
 
-    ``scales`` multiply its rows and its columns.
+    ``kernel`` is symmetric, and must be semi-definite up to round-off.
     """
     kernel, log_scale = _rescale(kernel)
     if scales is not None:
@@ -98,19 +74,43 @@ def kernel_spectrum(
         kernel, log_rest = _rescale(scales[:, None] * kernel * scales)
         log_scale += 2 * log_unit + log_rest
     if log_scale == -np.inf:
-        return factor_spectrum(kernel)
-    eigenvalues, vectors = np.linalg.eigh(kernel)
-    eigenvalues, vectors = eigenvalues[::-1], vectors[:, ::-1]
-    lowest = eigenvalues[-1] / np.abs(eigenvalues).max()
+        return _zero_spectrum(len(kernel))
+
+    values, vectors, lowest = _positive_part(kernel, precision)
     if lowest < -round_off_allowance(precision):
         raise ValueError(
             "kernel must be positive semi-definite, but it has a negative eigenvalue, "
             f"{lowest:.2g} times the largest in size: too much to be round-off."
         )
-    # Round-off that pushed an eigenvalue below zero pushed others as far above.
-    noise = max(_noise_level(eigenvalues, len(kernel), precision), -2 * eigenvalues[-1])
-    kept = eigenvalues[eigenvalues > noise]
-    return Spectrum(np.log(kept) + log_scale, _columns_of(vectors))
+    norms = np.sqrt(kernel.diagonal().clip(0))
+    if lowest < 1e-10 and _is_uneven(norms):
+        cosines = _reciprocal(norms)[:, None] * kernel * _reciprocal(norms)
+        values_of_unit, vectors_of_unit, lowest = _positive_part(cosines, precision)
+        if lowest >= -round_off_allowance(precision):  # Or small items are just noise.
+            roots, vectors = _restore_norms(values_of_unit**0.5, vectors_of_unit, norms)
+            return Spectrum(2 * np.log(roots) + log_scale, vectors)
+    return Spectrum(np.log(values) + log_scale, vectors)
+
+
+def leading_eigenvectors(
+    factors: Any, n_components: int | None, precision: float
+) -> np.ndarray:
+    """The top left singular vectors, (n_items, n_components); None takes the rank.
+
+    A projection gives every direction the same weight, so here a row of negligible norm
+    must not add to the rank.
+    """
+    factors, log_scale = _rescale(factors)
+    if log_scale == -np.inf:
+        values, vectors = _zero_spectrum(factors.shape[0])
+    else:
+        values, vectors = left_svd(factors, precision, n_components)
+    if n_components is not None and n_components > len(values):
+        raise ValueError(
+            f"n_components={n_components} is above the numerical rank of the data, "
+            f"{len(values)}: no subset so large has any volume."
+        )
+    return vectors(np.arange(len(values)))
 
 
 def round_off_allowance(precision: float) -> float:
@@ -121,25 +121,34 @@ def round_off_allowance(precision: float) -> float:
     return max(1e-6, 100 * precision)
 
 
-def leading_eigenvectors(
-    factors: Any, n_components: int | None, precision: float = EPSILON
-) -> np.ndarray:
-    """The top left singular vectors, (n_items, n_components); None takes the rank."""
-    spectrum = factor_spectrum(factors, precision, n_leading=n_components)
-    if n_components is not None and n_components > spectrum.rank:
-        raise ValueError(
-            f"n_components={n_components} is above the numerical rank of the data, "
-            f"{spectrum.rank}: no subset so large has any volume."
-        )
-    return spectrum.eigenvectors(np.arange(spectrum.rank))
+def _positive_part(
+    kernel: np.ndarray, precision: float
+) -> tuple[np.ndarray, Vectors, float]:
+    """The eigenvalues above round-off, their vectors, and the lowest over the largest."""
+    values, vectors = symmetric_eigen(kernel)
+    # Round-off that pushed an eigenvalue below zero pushed others as far above.
+    noise = max(noise_level(values, len(kernel), precision), -2 * values[-1])
+    return values[values > noise], vectors, values[-1] / max(values[0], -values[-1])
 
 
-def to_dense(matrix: Any) -> np.ndarray:
-    """``matrix`` as an array, unless that would be too large."""
-    if not sparse.issparse(matrix):
-        return matrix
-    check_result_size(matrix.shape, _TOO_LARGE)
-    return matrix.toarray()
+def _zero_spectrum(n_items: int) -> Spectrum:
+    return Spectrum(np.empty(0), lambda _: np.empty((n_items, 0)))
+
+
+def _is_uneven(norms: np.ndarray) -> bool:
+    return bool(((norms > 0) & (norms < 1e-2 * norms.max())).any())
+
+
+def _reciprocal(norms: np.ndarray) -> np.ndarray:
+    return np.divide(1, norms, out=np.zeros(len(norms)), where=norms > 0)
+
+
+def _restore_norms(
+    singular_values: np.ndarray, vectors: Vectors, norms: np.ndarray
+) -> tuple[np.ndarray, Vectors]:
+    """From the SVD of unit rows to that of rows with these ``norms``."""
+    left = vectors(np.arange(len(singular_values)))
+    return jacobi_svd(norms[:, None] * left * singular_values)
 
 
 def _scale_rows(matrix: Any, scales: np.ndarray) -> Any:
@@ -148,25 +157,14 @@ def _scale_rows(matrix: Any, scales: np.ndarray) -> Any:
     return scales[:, None] * matrix
 
 
-def _columns_of(vectors: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda positions: vectors[:, positions]
-
-
-def _noise_level(values: np.ndarray, n_rows: int, precision: float) -> float:
-    """The singular value that round-off, ours and the input's, could make of a zero."""
-    return n_rows * EPSILON * values[0] + precision * float(np.sqrt(values @ values))
-
-
 def _rescale(matrix: Any) -> tuple[Any, float]:
     """Split off a scale that would overflow or vanish when squared; give its log."""
     entries = matrix.data if sparse.issparse(matrix) else matrix.ravel("K")
     with np.errstate(over="ignore", under="ignore"):
-        if 1e-100 < entries @ entries < 1e100:
+        if 1e-40 < entries @ entries < 1e40:
             return matrix, 0.0
     peak = np.abs(entries).max(initial=0.0)
     if peak == 0:
         return matrix, -np.inf
-    peak = max(
-        peak, 1e-300
-    )  # SciPy multiplies by the reciprocal, which must be finite.
+    peak = max(peak, 1e-300)  # SciPy multiplies by the reciprocal, so keep that finite.
     return matrix / peak, float(np.log(peak))

@@ -136,7 +136,7 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             self._law = (int(self.volume_power), self._starts_exactly())
             if self.n_steps == "auto":
                 self.n_steps_ = mixing_steps(rank)
-                # The start or its burn-in gives the right law, however few steps follow.
+                # The start or its burn-in gives the law, however few steps follow.
                 affordable = _DIAGNOSTIC_WORK // step_work(n_items, rank)
                 self.n_iter_ = min(10 * self.n_steps_, affordable)
             else:

@@ -51,10 +51,10 @@ def sample_dpp(
 
     Parameters
     ----------
-    embeddings : {array-like, sparse matrix} of shape (n_items, n_features), default=None
+    embeddings : array-like or sparse of shape (n_items, n_features), default=None
         One row per item. Longer rows are drawn more often. With few features this is
         much faster than the same ``kernel``.
-    kernel : {array-like, sparse matrix} of shape (n_items, n_items), default=None
+    kernel : array-like or sparse of shape (n_items, n_items), default=None
         The matrix L, in place of ``embeddings``: symmetric and positive
         semi-definite, up to round-off.
     quality : array-like of shape (n_items,), default=None
@@ -126,7 +126,7 @@ def sample_projection_dpp(
 
     Parameters
     ----------
-    embeddings : {array-like, sparse matrix} of shape (n_items, n_features)
+    embeddings : array-like or sparse of shape (n_items, n_features)
         One row per item.
     n_components : int, default=None
         The number of singular vectors, and so of items in each draw. None takes the
@@ -178,7 +178,7 @@ def select_diverse(
 
     Parameters
     ----------
-    embeddings : {array-like, sparse matrix} of shape (n_items, n_features)
+    embeddings : array-like or sparse of shape (n_items, n_features)
         One row per item. Only its direction matters.
     k : int
         The number of items to choose; all of them if there are fewer. Once the picks

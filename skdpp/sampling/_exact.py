@@ -46,7 +46,7 @@ def draw_spectrum(
 def _choose_eigenvectors(
     spectrum: Spectrum, size: int, n_samples: int, rng: np.random.Generator
 ) -> Draws:
-    """Choose ``size`` eigenvectors in proportion to the product of their eigenvalues."""
+    """Choose ``size`` eigenvectors in proportion to their eigenvalues' product."""
     if size > spectrum.rank:
         raise ValueError(
             f"size={size} is above the numerical rank of the kernel, {spectrum.rank}: "

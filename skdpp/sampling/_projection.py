@@ -7,7 +7,17 @@ norm, its leverage, and accepted with the share of it that is kept.
 
 import numpy as np
 
-from skdpp._runtime.compiler import jit
+from skdpp._runtime.compiler import inline, jit, subroutine
+from skdpp._runtime.vectors import (
+    LANES,
+    add_multiple,
+    aligned_zeros,
+    combine,
+    copy_row,
+    dot,
+    padded,
+    scale_row,
+)
 from skdpp.sampling._batches import batches
 from skdpp.sampling._discrete import (
     Draws,
@@ -42,11 +52,11 @@ def draw_projections(
     else:  # Leverage is an even mixture of the squared columns chosen.
         table = weight_table(np.square(vectors.T, order="C").ravel())
     largest = int((indptr[1:] - indptr[:-1]).max())
-    complement = np.empty((largest, largest))
+    workspace = aligned_zeros((largest + 2, padded(largest)))
     for start, stop in batches(len(items), 2 * largest**2):
         draw = int(indptr.searchsorted(start, side="right")) - 1
         _fill_items(
-            vectors, table, indptr[draw:], columns, items, start, stop, complement, rng
+            vectors, table, indptr[draw:], columns, items, start, stop, workspace, rng
         )
     return indptr, items
 
@@ -60,49 +70,16 @@ def _fill_items(
     items: np.ndarray,
     start: int,
     stop: int,
-    complement: np.ndarray,
+    workspace: np.ndarray,
     rng: np.random.Generator,
 ) -> None:
-    """Fill ``items[start:stop]``; either end may lie in the middle of a draw.
-
-    The first ``n_left`` rows of ``complement`` are an orthonormal basis of what the
-    draw's items do not yet span. It shrinks as proposals grow rarer to accept, so every
-    item costs the same, about size ** 2.
-    """
-    n_items = len(vectors)
-    n_parts = len(table.ends) // n_items
-    row, outside = np.empty(len(complement)), np.empty(len(complement))
+    """Fill ``items[start:stop]``; either end may lie in the middle of a draw."""
     draw = 0
     for slot in range(start, stop):
         while indptr[draw + 1] <= slot:
             draw += 1
-        first = indptr[draw]
-        size, n_left = indptr[draw + 1] - first, indptr[draw + 1] - slot
-        if slot == first:
-            for i in range(size):
-                for j in range(size):
-                    complement[i, j] = i == j
-
-        # One proposal in size / n_left is accepted: all fail with odds of exp(-100).
-        for _ in range(100 * size):
-            part = columns[first + int(rng.random() * size)] if n_parts > 1 else 0
-            item = locate(table, (part + rng.random()) / n_parts) % n_items
-            leverage = kept = 0.0
-            for j in range(size):
-                row[j] = vectors[item, columns[first + j]]
-                leverage += row[j] * row[j]
-            for i in range(n_left):
-                coordinate = 0.0
-                for j in range(size):
-                    coordinate += complement[i, j] * row[j]
-                outside[i] = coordinate
-                kept += coordinate * coordinate
-            if (1.0 - rng.random()) * leverage < kept:
-                break
-        else:
-            raise FloatingPointError("The eigenvectors are not orthonormal.")
-        _remove_direction(complement, n_left, size, outside, np.sqrt(kept), row)
-
+        first, end = indptr[draw], indptr[draw + 1]
+        item = _pick(vectors, table, columns[first:end], end - slot, workspace, rng)
         place = slot
         while place > first and items[place - 1] > item:
             items[place] = items[place - 1]
@@ -110,29 +87,57 @@ def _fill_items(
         items[place] = item
 
 
-@jit
+@subroutine
+def _pick(
+    vectors: np.ndarray,
+    table: WeightTable,
+    columns: np.ndarray,
+    n_left: int,
+    workspace: np.ndarray,
+    rng: np.random.Generator,
+) -> int:
+    """The next item of a draw that has ``n_left`` to go.
+
+    ``workspace[:n_left]`` is an orthonormal basis of what the draw does not yet span.
+    It shrinks as acceptance grows rarer, so every item costs the same: size ** 2.
+    """
+    n_items, size = len(vectors), len(columns)
+    n_parts = len(table.ends) // n_items
+    width = -(-size // LANES) * LANES
+    row, outside = workspace[-1, :width], workspace[-2]
+    if n_left == size:
+        scale_row(row, 0.0)
+        for i in range(size):
+            copy_row(workspace[i, :width], row)
+            workspace[i, i] = 1.0
+
+    # One proposal in size / n_left is accepted, so all fail with odds of exp(-100).
+    for _ in range(100 * size):
+        part = columns[int(rng.random() * size)] if n_parts > 1 else 0
+        item = locate(table, (part + rng.random()) / n_parts) % n_items
+        for j in range(size):
+            row[j] = vectors[item, columns[j]]
+        kept = 0.0
+        for i in range(n_left):
+            outside[i] = dot(row, workspace[i])
+            kept += outside[i] * outside[i]
+        if (1.0 - rng.random()) * dot(row, row) < kept:
+            _remove_direction(workspace, outside[:n_left], np.sqrt(kept), row)
+            return item
+    raise FloatingPointError("The eigenvectors are not orthonormal.")
+
+
+@inline
 def _remove_direction(
-    basis: np.ndarray,
-    n_rows: int,
-    n_columns: int,
-    direction: np.ndarray,
-    norm: float,
-    scratch: np.ndarray,
+    basis: np.ndarray, direction: np.ndarray, norm: float, scratch: np.ndarray
 ) -> None:
-    """Reflect ``direction``, in the coordinates of ``basis``, into the last row.
+    """Reflect ``direction``, in the coordinates of ``basis``, into its last row.
 
     The rows before it then span the rest. Householder: basis -= 2 v v' basis / v'v.
     """
-    last = n_rows - 1
-    scale = 1.0 / (norm * (norm + abs(direction[last])))
-    direction[last] += np.copysign(norm, direction[last])
-    for j in range(n_columns):
-        scratch[j] = 0.0
-    for i in range(n_rows):
-        weight = scale * direction[i]
-        for j in range(n_columns):
-            scratch[j] += weight * basis[i, j]
+    last = len(direction) - 1
+    scale = -1.0 / (norm * (norm + abs(direction[last])))
+    weight = direction[last] + np.copysign(norm, direction[last])
+    combine(scratch, weight, basis[last], direction, basis, 0, last)
     for i in range(last):
-        weight = direction[i]
-        for j in range(n_columns):
-            basis[i, j] -= weight * scratch[j]
+        add_multiple(basis[i, : len(scratch)], scale * direction[i], scratch)

@@ -124,7 +124,7 @@ def round_off_allowance(precision: float) -> float:
 def _positive_part(
     kernel: np.ndarray, precision: float
 ) -> tuple[np.ndarray, Vectors, float]:
-    """The eigenvalues above round-off, their vectors, and the lowest over the largest."""
+    """Eigenvalues above round-off, their vectors, and the lowest over the largest."""
     values, vectors = symmetric_eigen(kernel)
     # Round-off that pushed an eigenvalue below zero pushed others as far above.
     noise = max(noise_level(values, len(kernel), precision), -2 * values[-1])

@@ -55,7 +55,7 @@ class ZonotopeWalk:
         self._items = np.flatnonzero(np.linalg.norm(vectors, axis=1) > TOUCHING)
         self._vectors = vectors = vectors[self._items]
         self._volume_power, self._rng = volume_power, rng
-        n_items, self._rank = vectors.shape
+        n_items, self._rank = len(vectors), int(vectors.shape[1])
         self._zonotope, self._tile, self._trial, self._scratch = allocate(
             vectors, rng.standard_normal(n_items)
         )

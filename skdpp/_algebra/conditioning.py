@@ -96,16 +96,33 @@ def _factorise(work: Workspace, size: int) -> float:
 
 
 @subroutine
-def multiply(work: Workspace, size: int, vector: np.ndarray) -> np.ndarray:
-    """M vector; the result lasts until the next call."""
-    _multiply(work, size, vector, work.spare[_WEIGHTS], work.spare[_PRODUCT])
-    return work.spare[_PRODUCT]
+def multiply(work: Workspace, size: int, vector: np.ndarray, out: np.ndarray) -> None:
+    """out = M vector"""
+    _multiply(work, size, vector, work.spare[_WEIGHTS], out)
 
 
 @inline
 def gain(work: Workspace, size: int, item_traits: np.ndarray) -> float:
     """1 + t' M t"""
-    return 1.0 + max(dot(item_traits, multiply(work, size, item_traits)), 0.0)
+    product = work.spare[_PRODUCT]
+    multiply(work, size, item_traits, product)
+    return 1.0 + max(dot(item_traits, product), 0.0)
+
+
+@subroutine
+def gains(
+    work: Workspace, size: int, columns: np.ndarray, spare: np.ndarray, out: np.ndarray
+) -> None:
+    """`gain` for the items whose traits are ``columns``; ``out`` holds 1 + |t|^2."""
+    width = len(work.factors)
+    if size > width:
+        out[:] = 1.0
+    for row in range(min(size, width)):
+        combine(spare, 0.0, out, work.factors[row], columns, 0, width)
+        partner = columns[row] if size > width else spare
+        factor = 1.0 if size > width else -work.spare[_INVERSE_GAINS, row]
+        for item in range(len(out)):
+            out[item] += factor * spare[item] * partner[item]
 
 
 @subroutine
@@ -116,14 +133,14 @@ def solve(work: Workspace, size: int) -> None:
     leave-one-out gain: without ``a``, ``M`` grows by ``z_a z_a' / (1 - t_a . z_a)``.
     """
     rows, factors, couplings, spare = work
+    weights, product = spare[_WEIGHTS], spare[_PRODUCT]
     for position in range(size - 1, -1, -1):
+        row = rows[position]
         if size > len(factors):
-            copy_row(rows[position], multiply(work, size, rows[position]))
-        else:  # Back-substitution costs a quarter as much.
-            weights = spare[_WEIGHTS]
+            combine(product, 0.0, row, row, factors, 0, len(factors))
+            copy_row(row, product)
+        else:  # Back-substitution costs a quarter of M t.
             for later in range(position + 1, size):
                 weights[later] = couplings[later, position]
             scale = spare[_INVERSE_GAINS, position]
-            combine(
-                rows[position], scale, factors[position], weights, rows, position + 1, size
-            )
+            combine(row, scale, factors[position], weights, rows, position + 1, size)

@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
+from scipy.special import logit
 
 from skdpp._algebra.likelihood import Density
-from skdpp._algebra.normaliser import log_normalisers, normaliser_terms, quadratic_forms
+from skdpp._algebra.normaliser import Normalisers, normaliser_terms, sum_terms
 from skdpp._runtime.threads import spans
 from skdpp._runtime.vectors import aligned_zeros, padded
 
@@ -31,6 +32,30 @@ class Kernel:
         cells = width if self.n_missions == 1 else max(width**2, self.n_missions)
         self.blocks = spans(self.n_items, _BLOCK_CELLS // cells)
 
+    @classmethod
+    def of_independent_items(cls, frequencies: np.ndarray) -> "Kernel":
+        return cls(
+            np.zeros((len(frequencies), 0)), logit(frequencies)[:, None], np.zeros(1)
+        )
+
+    @classmethod
+    def of_factors(
+        cls,
+        components: np.ndarray,
+        diagonal: np.ndarray,
+        qualities: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> "Kernel":
+        """V V' + diag(d) for V' = ``components``, rescaled by each row of qualities."""
+        rank = max(np.flatnonzero(components.any(axis=1)), default=0) + 1
+        norms = np.einsum("kj,kj->j", components, components)
+        diagonal = np.maximum(diagonal, 1e-10 * norms + 1e-300)
+        log_diagonal = np.log(diagonal)[:, None]
+        if qualities is not None:
+            log_diagonal = log_diagonal + np.log(qualities.T, order="C")
+        log_weights = np.zeros(1) if weights is None else np.log(weights)
+        return cls((components[:rank] / np.sqrt(diagonal)).T, log_diagonal, log_weights)
+
     @cached_property
     def diagonal(self) -> np.ndarray:
         return np.exp(self.log_diagonal)
@@ -41,22 +66,14 @@ class Kernel:
         return 1 + np.einsum("jk,jk->j", self.traits, self.traits)
 
     @cached_property
-    def normalisers(self) -> tuple[np.ndarray, np.ndarray]:
-        """log det(L_c + I) and (I + G_c)^-1."""
+    def normalisers(self) -> Normalisers:
         tables = [(self.traits[block], self.diagonal[block]) for block in self.blocks]
-        return log_normalisers(
+        return sum_terms(
             [normaliser_terms(traits, d, np.empty_like(d)) for traits, d in tables]
         )
 
     @cached_property
     def density(self) -> Density:
-        return Density(self.traits, self.log_diagonal, self.log_weights - self.normalisers[0])
-
-    def mission_marginals(self) -> np.ndarray:
-        """P(item in basket | mission) = a + a (1 - a) t' (I + G)^-1 t, by item."""
-        marginals = self.diagonal / (1 + self.diagonal)
-        for block in self.blocks:
-            shares = marginals[block]
-            forms, _ = quadratic_forms(self.traits[block], shares, self.normalisers[1])
-            shares += shares * (1 - shares) * forms
-        return marginals
+        return Density(
+            self.traits, self.log_diagonal, self.log_weights - self.normalisers.logs
+        )

@@ -23,12 +23,14 @@ _NEGLIGIBLE = -40.0  # exp of this is below the rounding error of a sum near 1.
 class Density(NamedTuple):
     """P(A) = det(I + T_A T_A') sum_c exp(log_priors[c] + sum_A log_diagonal[j, c]).
 
-    A single DPP is the case of one mission.
+    A single DPP is the case of one mission. In training, the missions may form several
+    panels: each is a whole mixture, and log P is the mean over the panels.
     """
 
     traits: np.ndarray  # (n_items, K), K padded to whole registers.
     log_diagonal: np.ndarray  # (n_items, n_missions)
     log_priors: np.ndarray  # log of each mission's weight over its normaliser.
+    n_panels: int = 1
 
 
 class Evidence(NamedTuple):
@@ -58,7 +60,7 @@ def evaluate(
     sizes = baskets.sizes
 
     def run(rows: slice) -> None:
-        work = make_workspace(sizes[rows].max(), width)
+        work = make_workspace(sizes[rows].max(initial=0), width)
         posterior = np.empty(n_missions)
         _evaluate(density, baskets, rows.start, rows.stop, work, posterior, evidence)
 
@@ -81,7 +83,7 @@ def _evaluate(
         basket = baskets.items[start : baskets.starts[row + 1]]
         score_missions(density, basket, posterior)
         log_volume = condition(work, density.traits, basket)
-        out.log_probabilities[row] = log_volume + softmax(posterior)
+        out.log_probabilities[row] = log_volume + softmax(posterior, density.n_panels)
         if len(out.posteriors):
             for mission in range(len(posterior)):
                 out.posteriors[row, mission] = posterior[mission]
@@ -103,16 +105,24 @@ def score_missions(density: Density, basket: np.ndarray, out: np.ndarray) -> Non
 
 
 @subroutine
-def softmax(values: np.ndarray) -> float:
-    """Turn logs into probabilities in place, and return the log of their total."""
-    largest = values[0]
-    for value in values:
-        largest = max(largest, value)
-    total = 0.0
-    for k in range(len(values)):
-        gap = values[k] - largest
-        values[k] = 0.0 if gap < _NEGLIGIBLE else math.exp(gap)
-        total += values[k]
-    for k in range(len(values)):
-        values[k] *= 1.0 / total
-    return largest + math.log(total)
+def softmax(values: np.ndarray, n_panels: int) -> float:
+    """Turn logs into probabilities in place, with the same total in every panel.
+
+    Returns the mean over the panels of the log of their former totals.
+    """
+    size = len(values) // n_panels
+    logs, totals = 0.0, 1.0
+    for first in range(0, len(values), size):
+        panel = values[first : first + size]
+        largest = panel[0]
+        for value in panel:
+            largest = max(largest, value)
+        total = 0.0
+        for k in range(size):
+            gap = panel[k] - largest
+            panel[k] = 0.0 if gap < _NEGLIGIBLE else math.exp(gap)
+            total += panel[k]
+        for k in range(size):
+            panel[k] *= 1.0 / (total * n_panels)
+        logs, totals = logs + largest, totals * total
+    return (logs + math.log(totals)) / n_panels

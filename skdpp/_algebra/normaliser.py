@@ -5,57 +5,81 @@ With ``a = d / (1 + d)`` and the moment ``G = sum_j a_j t_j t_j'``,
     log det(L + I) = sum_j log(1 + d_j) + log det(I + G).
 
 Tables with a value per item and mission are (n_items, n_missions). The functions
-take any block of items. With many missions they multiply by the items' outer
-products, so that one large product serves them all.
+take any block of items. With many missions they work on the upper triangle of each
+``t_j t_j'``, so that one large product serves all missions.
 """
+
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 
+class Normalisers(NamedTuple):
+    logs: np.ndarray  # log det(L_c + I)
+    matrices: np.ndarray  # I + G_c
+    log_determinants: np.ndarray  # log det(I + G_c)
+
+
+@cache
+def _triangle(width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows and columns of the upper triangle, and each cell's number in it."""
+    rows, columns = np.triu_indices(width)
+    cells = np.empty((width, width), np.intp)
+    cells[rows, columns] = cells[columns, rows] = np.arange(len(rows))
+    return rows, columns, cells
+
+
+def _pair_products(by_trait: np.ndarray) -> np.ndarray:
+    rows, columns, _ = _triangle(len(by_trait))
+    return by_trait[rows] * by_trait[columns]
+
+
 def moments(traits: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """sum_j weights[j, c] t_j t_j', as (n_missions, K, K)."""
-    width = traits.shape[1]
     if weights.shape[1] == 1:
-        scaled = traits * np.sqrt(weights)
-        return (scaled.T @ scaled)[None]
-    return (weights.T @ _outer_products(traits)).reshape(-1, width, width)
+        return ((traits * weights).T @ traits)[None]
+    packed = _pair_products(traits.T.copy()) @ weights
+    return packed.T[:, _triangle(traits.shape[1])[2]]
 
 
 def quadratic_forms(
-    traits: np.ndarray, weights: np.ndarray, matrices: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """t_j' B_c t_j for each item and mission, and sum_c weights[j, c] B_c t_j."""
+    traits: np.ndarray, matrices: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """t_j' B_c t_j for symmetric B_c, and with weights, sum_c weights[j, c] B_c t_j."""
     if len(matrices) == 1:
         products = traits @ matrices[0]
         forms = np.einsum("jk,jk->j", products, traits)[:, None]
-        products *= weights
-        return forms, products
-    flat = matrices.reshape(len(matrices), -1)
-    blends = (weights @ flat).reshape(len(traits), *matrices.shape[1:])
-    return _outer_products(traits) @ flat.T, np.einsum("jkl,jl->jk", blends, traits)
-
-
-def _outer_products(traits: np.ndarray) -> np.ndarray:
-    return np.einsum("jk,jl->jkl", traits, traits).reshape(len(traits), -1)
+        return forms, None if weights is None else np.multiply(
+            products, weights, out=products
+        )
+    rows, columns, cells = _triangle(traits.shape[1])
+    by_trait, packed = traits.T.copy(), matrices[:, rows, columns].T
+    forms = _pair_products(by_trait).T @ np.where(
+        (rows == columns)[:, None], packed, 2 * packed
+    )
+    if weights is None:
+        return forms, None
+    blends = (packed @ weights.T)[cells]
+    return forms, np.einsum("klj,lj->kj", blends, by_trait).T.copy()
 
 
 def normaliser_terms(
     traits: np.ndarray, diagonal: np.ndarray, shares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A block's part of sum log(1 + d) and of ``G``; writes ``a`` into ``shares``."""
+    logs = np.ones(len(traits), traits.dtype) @ np.log1p(diagonal, out=shares)
     np.add(diagonal, 1, out=shares)
     np.divide(diagonal, shares, out=shares)
-    ones = np.ones(len(traits), traits.dtype)
-    return ones @ np.log1p(diagonal), moments(traits, shares)
+    return logs, moments(traits, shares)
 
 
-def log_normalisers(
-    terms: list[tuple[np.ndarray, np.ndarray]],
-) -> tuple[np.ndarray, np.ndarray]:
-    """log det(L_c + I) and (I + G_c)^-1, from the terms of every block."""
-    logs, total = np.zeros(terms[0][0].shape), np.zeros(terms[0][1].shape)
+def sum_terms(terms: list[tuple[np.ndarray, np.ndarray]]) -> Normalisers:
+    """The normalisers, from the terms of every block."""
+    logs, matrices = np.zeros(terms[0][0].shape), np.zeros(terms[0][1].shape)
     for block_logs, block_moments in terms:
         logs += block_logs
-        total += block_moments
-    total += np.eye(total.shape[1])
-    return logs + np.linalg.slogdet(total)[1], np.linalg.inv(total)
+        matrices += block_moments
+    matrices += np.eye(matrices.shape[1])
+    log_determinants = np.linalg.slogdet(matrices)[1]
+    return Normalisers(logs + log_determinants, matrices, log_determinants)

@@ -26,6 +26,10 @@ class Baskets(NamedTuple):
         return cls(starts, np.empty(starts[-1], np.int32))
 
     @classmethod
+    def one(cls, items: np.ndarray) -> "Baskets":
+        return cls(np.array([0, len(items)], np.int64), items)
+
+    @classmethod
     def join(cls, parts: "list[Baskets]") -> "Baskets":
         joined = cls.of_sizes(np.concatenate([part.sizes for part in parts]))
         np.concatenate([part.items for part in parts], out=joined.items)
@@ -43,7 +47,13 @@ class Baskets(NamedTuple):
         """Where the items of a run of baskets lie."""
         return slice(self.starts[rows.start], self.starts[rows.stop])
 
+    def of_size(self, size: int) -> np.ndarray:
+        """The rows that hold exactly ``size`` items."""
+        return (self.sizes == size).nonzero()[0]
+
     def view(self, rows: slice) -> "Baskets":
+        if rows.stop - rows.start == self.n_baskets:
+            return self
         starts = self.starts[rows.start : rows.stop + 1]
         return Baskets(starts - starts[0], self.items[self.entries(rows)])
 

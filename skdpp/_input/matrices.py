@@ -48,9 +48,15 @@ def _view_if_canonical(X: Any) -> Baskets | None:
     data, items = X.data, X.indices
     if not (n_baskets == len(X.indptr) - 1 > 0 and 0 < n_items < 2**31):
         return None
-    if data.shape != items.shape or (len(data) and not 0 < data.min() <= data.max() < np.inf):
+    if data.shape != items.shape or (
+        len(data) and not 0 < data.min() <= data.max() < np.inf
+    ):
         return None
-    if items.dtype != np.int32 and len(items) and not 0 <= items.min() <= items.max() < n_items:
+    if (
+        items.dtype != np.int32
+        and len(items)
+        and not 0 <= items.min() <= items.max() < n_items
+    ):
         return None
     baskets = Baskets(X.indptr.astype(np.int64), items.astype(np.int32))
     return baskets if _is_canonical(*baskets, n_items) else None
@@ -77,11 +83,15 @@ def _convert(estimator: Any, X: Any, name: str) -> Baskets:
     if sparse.issparse(X):
         X = check_sparse_structure(X, name)
     try:
-        X = check_array(X, accept_sparse=["csr", "coo"], input_name=name, estimator=estimator)
+        X = check_array(
+            X, accept_sparse=["csr", "coo"], input_name=name, estimator=estimator
+        )
         if X.dtype.kind not in "biuf":
             raise ValueError(f"{name} holds values of type {X.dtype}.")
     except (ValueError, TypeError) as error:
-        labels = any(word in str(error) for word in ("string", "sequence", "'set'", "of type"))
+        labels = any(
+            word in str(error) for word in ("string", "sequence", "'set'", "of type")
+        )
         if not labels or "argument must be" in str(error) and "'set'" not in str(error):
             raise
         raise ValueError(

@@ -28,6 +28,18 @@ def check_real(name: str, value: Any, minimum: float, maximum: float) -> float:
     return float(value)
 
 
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+
+
+def check_n_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(
+            f"n_jobs must be None or an integer other than 0; got {n_jobs!r}."
+        )
+
+
 def check_result_size(shape: tuple[int, int], remedy: str, itemsize: int = 8) -> None:
     """Refuse a dense array of more than ``MAX_RESULT_BYTES`` before it is made."""
     n_bytes = int(shape[0]) * int(shape[1]) * itemsize

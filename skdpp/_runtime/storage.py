@@ -1,12 +1,29 @@
 """What keeps a fitted model whole: versioned state and all-or-nothing fits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from sklearn.base import BaseEstimator
 
 FORMAT_VERSION = 1
+
+Table = TypeVar("Table")
+
+
+class derived(Generic[Table]):
+    """A property of a `StoredEstimator`, kept until a fitted attribute is assigned."""
+
+    def __init__(self, compute: Callable[[Any], Table]) -> None:
+        self._compute = compute
+
+    def __get__(self, estimator: Any, owner: type | None = None) -> Table:
+        if estimator is None:
+            return self  # type: ignore[return-value]
+        tables = estimator.__dict__.get("_derived", {})
+        if self not in tables:
+            tables[self] = self._compute(estimator)
+        return tables[self]
 
 
 class StoredEstimator(BaseEstimator):
@@ -16,7 +33,12 @@ class StoredEstimator(BaseEstimator):
     are never stored, so their layout is free to change.
     """
 
-    _derived: dict[str, Any]
+    _derived: dict[Any, Any]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name.endswith("_"):
+            self._derived = {}
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**self.__dict__, "_format_version": FORMAT_VERSION}
@@ -43,4 +65,3 @@ class StoredEstimator(BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
-        self._derived = {}

@@ -34,16 +34,23 @@ def draw_baskets(
     rest = np.delete(np.arange(kernel.n_items, dtype=np.int32), given)
     if not len(rest) or size in (len(given), kernel.n_items):
         basket = given if size == len(given) else np.union1d(given, rest)
-        return Baskets(len(basket) * np.arange(n_samples + 1), np.tile(basket, n_samples))
+        return Baskets(
+            len(basket) * np.arange(n_samples + 1), np.tile(basket, n_samples)
+        )
     if len(given):
         kernel = _kernel_of_rest(kernel, given, rest)
     if size is None:
-        check_draws(n_samples, int(kernel.diagonal.clip(max=1).sum(axis=0) @ np.exp(kernel.log_weights)))
+        check_draws(
+            n_samples,
+            int(kernel.diagonal.clip(max=1).sum(axis=0) @ np.exp(kernel.log_weights)),
+        )
         drawn = _draw(kernel, n_samples, rng)
     else:
         drawn = _draw_of_size(kernel, n_samples, size - len(given), rng)
     items = np.insert(
-        rest[drawn.items], drawn.starts[1:].repeat(len(given)), np.tile(given, n_samples)
+        rest[drawn.items],
+        drawn.starts[1:].repeat(len(given)),
+        np.tile(given, n_samples),
     )
     return Baskets(drawn.starts + len(given) * np.arange(n_samples + 1), items)
 
@@ -61,7 +68,11 @@ def _kernel_of_rest(kernel: Kernel, given: np.ndarray, rest: np.ndarray) -> Kern
 
 @jit_in_place
 def _fill_conditional_matrix(
-    work: tuple, traits: np.ndarray, given: np.ndarray, identity: np.ndarray, out: np.ndarray
+    work: tuple,
+    traits: np.ndarray,
+    given: np.ndarray,
+    identity: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     condition(work, traits, given)
     for k in range(len(out)):
@@ -111,10 +122,16 @@ def _tilt_to_size(kernel: Kernel, size: int) -> Kernel:
         low = np.where(expected < size, log_scales, low)
         high = np.where(expected < size, high, log_scales)
         # Exact for equal items. Steps grow until they pass the answer, then bisect.
-        gap = logit(size / n_items) - logit((expected / n_items).clip(1e-300, 1 - 1e-12))
+        gap = logit(size / n_items) - logit(
+            (expected / n_items).clip(1e-300, 1 - 1e-12)
+        )
         step = log_scales + (gap * 1.5**attempt).clip(-20, 20)
         step = np.where(np.isfinite(high - low), (low.clip(-1e3) + high) / 2, step)
         log_scales = np.where(is_off, step, log_scales)
-        tilted = Kernel(kernel.traits, kernel.log_diagonal + log_scales, kernel.log_weights)
-    log_weights = kernel.density.log_priors + tilted.normalisers.logs - size * log_scales
+        tilted = Kernel(
+            kernel.traits, kernel.log_diagonal + log_scales, kernel.log_weights
+        )
+    log_weights = (
+        kernel.density.log_priors + tilted.normalisers.logs - size * log_scales
+    )
     return Kernel(kernel.traits, tilted.log_diagonal, log_weights)

@@ -1,0 +1,171 @@
+"""What every fitted DPP offers beyond next items: probabilities and draws."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from skdpp._algebra import inclusion
+from skdpp._algebra.kernel import Kernel
+from skdpp._algebra.likelihood import Evidence, evaluate
+from skdpp._algebra.ranking.ranker import Ranker
+from skdpp._estimators.completer import Completer
+from skdpp._input.matrices import check_baskets, check_columns, check_weights
+from skdpp._input.parameters import check_integer, check_result_size, make_rng
+from skdpp._runtime.storage import derived
+from skdpp._runtime.threads import Workers
+from skdpp.sampling._mixture import draw_baskets
+
+
+class BasketDensity(Completer):
+    """A probability distribution over baskets."""
+
+    @abstractmethod
+    def _make_kernel(self) -> Kernel: ...
+
+    @derived
+    def _kernel(self) -> Kernel:
+        check_is_fitted(self)
+        return self._make_kernel()
+
+    def _make_ranker(self) -> Ranker:
+        return Ranker(self._kernel)
+
+    def _evaluate(self, X: Any, *, posteriors: bool = False) -> Evidence:
+        density, baskets = self._kernel.density, check_baskets(self, X)
+        if posteriors:
+            shape = baskets.n_baskets, len(density.log_priors)
+            check_result_size(shape, "Pass fewer baskets at a time.")
+        with Workers(self.n_jobs) as workers:
+            return evaluate(density, baskets, workers, posteriors=posteriors)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Give the log-probability of each basket.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_baskets, n_items)
+            A positive entry means that the basket holds the item.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_baskets,)
+            Exactly normalised, and always finite.
+
+        Examples
+        --------
+        >>> from skdpp import LowRankDPP
+        >>> model = LowRankDPP(random_state=0).fit([[1, 0, 1], [0, 1, 1]] * 50)
+        >>> usual, odd = model.score_samples([[1, 0, 1], [1, 1, 1]])
+        >>> bool(usual > odd)
+        True
+        """
+        return self._evaluate(X).log_probabilities
+
+    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Give the mean log-probability of the baskets.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_baskets, n_items)
+            A positive entry means that the basket holds the item.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_baskets,), default=None
+            Weights of the mean.
+
+        Returns
+        -------
+        log_likelihood : float
+            Higher is better.
+
+        Examples
+        --------
+        >>> from skdpp import LowRankDPP
+        >>> X = [[1, 0, 1], [0, 1, 1]] * 50
+        >>> -2 < LowRankDPP(random_state=0).fit(X).score(X) < 0
+        True
+        """
+        scores = self.score_samples(X)
+        return float(
+            np.average(scores, weights=check_weights(sample_weight, len(scores)))
+        )
+
+    def marginals(self, X: Any = None) -> np.ndarray:
+        """Give the probability that a basket holds each item.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_baskets, n_items), default=None
+            Items that each basket is known to contain, perhaps among others.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_items,) or (n_baskets, n_items)
+            With ``X``, one row for each basket, and 1 for its known items.
+
+        Examples
+        --------
+        >>> from skdpp import LowRankDPP
+        >>> model = LowRankDPP(random_state=0).fit([[1, 0, 1], [0, 1, 1]] * 500)
+        >>> model.marginals().round(1)
+        array([0.5, 0.5, 1. ])
+        >>> model.marginals([[1, 0, 0]]).round(1)
+        array([[1., 0., 1.]])
+        """
+        kernel = self._kernel
+        if X is None:
+            return inclusion.marginals(kernel, np.zeros(0, np.int32))
+        baskets = check_baskets(self, X)
+        shape = baskets.n_baskets, kernel.n_items
+        check_result_size(shape, "Use recommend, or pass fewer baskets at a time.")
+        result = np.empty(shape)
+        for row in range(len(result)):
+            basket = baskets.items[baskets.entries(slice(row, row + 1))]
+            result[row] = inclusion.marginals(kernel, basket)
+        return result
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        *,
+        size: int | None = None,
+        given: Any = None,
+        random_state: Any = None,
+    ) -> sparse.csr_matrix:
+        """Draw baskets, exactly and independently.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of baskets.
+        size : int, default=None
+            The number of items in every basket, the given ones included.
+        given : array-like of int, default=None
+            Columns that every basket must contain.
+        random_state : int, RandomState or Generator, default=None
+            Pass an integer to get the same draws at every call.
+
+        Returns
+        -------
+        baskets : CSR matrix of shape (n_samples, n_items)
+            1 where a basket holds an item.
+
+        Examples
+        --------
+        >>> from skdpp import LowRankDPP
+        >>> model = LowRankDPP(random_state=0).fit([[1, 0, 1], [0, 1, 1]] * 500)
+        >>> model.sample(size=2, given=[0], random_state=0).toarray()
+        array([[1., 0., 1.]])
+        """
+        kernel = self._kernel
+        drawn = draw_baskets(
+            kernel,
+            check_integer("n_samples", n_samples, 1),
+            None if size is None else check_integer("size", size, 0),
+            check_columns("given", [] if given is None else given, kernel.n_items),
+            make_rng(random_state),
+        )
+        return drawn.to_matrix(kernel.n_items).sorted_indices()

@@ -1,0 +1,276 @@
+"""How every learner is fitted: checks, a start, the trainer, and the result."""
+
+import math
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from skdpp._algebra.kernel import Kernel
+from skdpp._estimators.density import BasketDensity
+from skdpp._input.matrices import check_baskets, check_weights
+from skdpp._input.parameters import (
+    check_flag,
+    check_integer,
+    check_n_jobs,
+    check_real,
+    check_result_size,
+    make_rng,
+)
+from skdpp._training.adam import Adam
+from skdpp._training.data import Census, TrainingSet
+from skdpp._training.model import Model, Parameters, Penalties
+from skdpp._training.objectives import Objective, maximum_likelihood
+from skdpp._training.start import parameters_of, seed_traits, start_at_popularity
+from skdpp._training.trainer import Schedule, train
+
+TUNE = {"lr": 0.1, "stream_lr": 0.1, "tau": 200, "stream_batches": 16}
+_HUGE = 1e12
+
+
+class Learner(BasketDensity):
+    """A DPP learned from baskets. A subclass picks the objective or the missions."""
+
+    def __init__(
+        self,
+        n_components: int = 30,
+        *,
+        alpha: float = 1.0,
+        similarity_penalty: float = 1.5,
+        diagonal: bool = True,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.similarity_penalty = similarity_penalty
+        self.diagonal = diagonal
+        self.max_iter = max_iter
+        self.tol = tol
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Learn the kernel. A fit that fails leaves the earlier one in place.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_baskets, n_items)
+            A positive entry means that the basket holds the item.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_baskets,), default=None
+            How many times each basket counts. Weights that average less than 1 are
+            scaled up to average 1.
+
+        Returns
+        -------
+        self : object
+            The fitted learner.
+
+        Examples
+        --------
+        >>> from skdpp import LowRankDPP
+        >>> X = [[1, 0, 1], [0, 1, 1]]
+        >>> LowRankDPP(random_state=0).fit(X, sample_weight=[70, 30]).converged_
+        True
+        """
+        return self._learn(X, sample_weight, is_chunk=False)
+
+    def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Make one pass over a chunk of baskets, in memory that does not grow.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_baskets, n_items)
+            The chunk. Every chunk has the same columns.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_baskets,), default=None
+            How many times each basket counts.
+
+        Returns
+        -------
+        self : object
+            The updated learner.
+
+        Examples
+        --------
+        >>> from skdpp import LowRankDPP
+        >>> model = LowRankDPP(random_state=0)
+        >>> for chunk in [[1, 0, 1]] * 50, [[0, 1, 1]] * 50:
+        ...     model = model.partial_fit(chunk)
+        >>> model.n_iter_
+        2
+        """
+        return self._learn(X, sample_weight, is_chunk=True)
+
+    def _objective(
+        self, data: TrainingSet, census: Census, X_negative: Any
+    ) -> Objective:
+        return maximum_likelihood
+
+    def _missions(self, data: TrainingSet, resumes: bool) -> tuple[int, int]:
+        """The numbers of missions and of panels."""
+        return 1, 1
+
+    def _penalties(self) -> Penalties:
+        return Penalties(
+            check_real("alpha", self.alpha, 0, _HUGE),
+            check_real("similarity_penalty", self.similarity_penalty, 0, _HUGE),
+            0.0,
+        )
+
+    def _auto_learning_rate(self, n_batches: int) -> float:
+        return TUNE["lr"]
+
+    def _learn(
+        self, X: Any, sample_weight: Any, *, is_chunk: bool, X_negative: Any = None
+    ) -> Self:
+        check_flag("warm_start", self.warm_start)
+        resumes = hasattr(self, "components_") and (is_chunk or self.warm_start)
+        with self._all_or_nothing():
+            baskets = check_baskets(self, X, reset=not resumes)
+            weights = check_weights(sample_weight, baskets.n_baskets)
+            data = TrainingSet(baskets, weights, self.n_features_in_)
+            del baskets
+            self._train(data, resumes=resumes, is_chunk=is_chunk, X_negative=X_negative)
+        if not (self.converged_ or is_chunk) and self.tol:
+            warnings.warn(
+                f"{type(self).__name__} did not converge in max_iter={self.max_iter} "
+                "epochs. Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        return self
+
+    def _train(
+        self,
+        data: TrainingSet,
+        *,
+        resumes: bool = False,
+        is_chunk: bool = False,
+        X_negative: Any = None,
+    ) -> None:
+        self._check_parameters()
+        self.n_features_in_ = data.n_items
+        census, stream = data.census, {}
+        if resumes and is_chunk:
+            census, stream = census + Census(*self._census), self._stream
+        n_steps = stream.get("n_steps", 0)
+        # Each chunk gets fresh numbers, even from a fixed seed.
+        rng = np.random.default_rng(
+            [make_rng(self.random_state).integers(2**63), n_steps]
+        )
+        objective, penalties = (
+            self._objective(data, census, X_negative),
+            self._penalties(),
+        )
+        n_missions, n_panels = self._missions(data, resumes)
+        rank = min(self.n_components, data.n_items)
+        parameters = self._start(data, rank, n_missions, resumes, rng)
+        seed_traits(parameters.traits, rank, census, self.diagonal, rng)
+        model = Model(
+            parameters, census, penalties, diagonal=self.diagonal, n_panels=n_panels
+        )
+        adam = Adam(model, rank, stream.get("moments"), n_steps)
+        schedule = self._schedule(data, resumes, is_chunk, n_steps)
+        losses, self.converged_ = train(
+            model, objective, data, adam, schedule, rng, self.n_jobs, self.verbose
+        )
+
+        self._set_kernel(model)
+        self.loss_curve_: list[float] = (self.loss_curve_ if stream else []) + losses
+        self.n_iter_ = len(self.loss_curve_)
+        self._census: tuple[Any, ...] = tuple(census)
+        self._stream: dict[str, Any] = (
+            {"moments": adam.moments, "n_steps": adam.n_steps} if is_chunk else {}
+        )
+
+    def _check_parameters(self) -> None:
+        check_flag("diagonal", self.diagonal)
+        check_integer("n_components", self.n_components, 0 if self.diagonal else 1)
+        check_integer("max_iter", self.max_iter, 1)
+        check_real("tol", self.tol, 0, _HUGE)
+        check_n_jobs(self.n_jobs)
+        if not isinstance(self.verbose, bool | np.bool_):
+            check_integer("verbose", self.verbose, 0)
+        if self.batch_size != "auto":
+            check_integer('batch_size, unless "auto",', self.batch_size, 1)
+        if self.learning_rate != "auto":
+            check_real(
+                'learning_rate, unless "auto",', self.learning_rate, 1e-12, _HUGE
+            )
+
+    def _start(
+        self,
+        data: TrainingSet,
+        rank: int,
+        n_missions: int,
+        resumes: bool,
+        rng: np.random.Generator,
+    ) -> Parameters:
+        check_result_size(
+            (data.n_items, max(self.n_components, n_missions)),
+            "Lower n_components or n_mixtures, or drop rare items with min_frequency.",
+        )
+        if not resumes:
+            return start_at_popularity(data, rank, n_missions, self.alpha, rng)
+        if len(self.components_) != self.n_components:
+            raise ValueError(
+                f"n_components={self.n_components}, but the fit to be continued has "
+                f"{len(self.components_)}. Call fit with warm_start=False."
+            )
+        # Measured from the old counts, qualities follow the new counts at once.
+        return parameters_of(self._kernel, Census(*self._census))
+
+    def _schedule(
+        self, data: TrainingSet, resumes: bool, is_chunk: bool, n_steps: int
+    ) -> Schedule:
+        if isinstance(self.batch_size, str):
+            # A step visits the whole catalogue, so a batch should cost about as much.
+            n_batches = max(16, len(data.baskets.items) // max(2 * data.n_items, 8192))
+            if is_chunk:
+                n_batches = max(n_batches, TUNE["stream_batches"])
+        else:
+            n_batches = math.ceil(data.baskets.n_baskets / self.batch_size)
+        rate = self.learning_rate
+        if isinstance(rate, str):
+            rate = self._auto_learning_rate(n_batches)
+        if is_chunk:
+            n_steps += TUNE["tau"] * 8 * (resumes and not n_steps)
+            rate *= TUNE["stream_lr"] / 0.1
+            return Schedule(
+                n_batches,
+                rate / (1 + n_steps / TUNE["tau"]) ** TUNE.get("pow", 0.5),
+                1,
+                0.0,
+            )
+        return Schedule(
+            n_batches, rate / (3 if resumes else 1), self.max_iter, self.tol
+        )
+
+    def _set_kernel(self, model: Model) -> None:
+        self._set_factors(
+            model, np.exp(model.density.log_diagonal[:, 0], dtype=np.float64)
+        )
+
+    def _set_factors(self, model: Model, diagonal: np.ndarray) -> None:
+        traits = model.parameters.traits[:, : self.n_components]
+        components = np.zeros((self.n_components, model.n_items))
+        components[: traits.shape[1]] = traits.T * np.sqrt(diagonal)
+        self.components_, self.diagonal_ = components, diagonal
+
+    def _make_kernel(self) -> Kernel:
+        return Kernel.of_factors(self.components_, self.diagonal_)

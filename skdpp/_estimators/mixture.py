@@ -1,0 +1,234 @@
+"""A mixture of DPPs that share one similarity."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from skdpp._algebra.inclusion import mission_marginals
+from skdpp._algebra.kernel import Kernel
+from skdpp._estimators.learner import TUNE, Learner
+from skdpp._estimators.shared_docs import with_shared_docs
+from skdpp._input.parameters import check_integer, check_real
+from skdpp._training.data import TrainingSet
+from skdpp._training.model import Model, Penalties
+
+_MAX_PANELS = 32
+
+
+@with_shared_docs
+class MixtureDPP(Learner):
+    """A mixture of DPPs, which learns both what goes together and what does not.
+
+    A shopper draws a *mission* ``c``, then a basket from the DPP with kernel
+    ``Q_c S Q_c``. Each mission has its own item qualities ``diag(Q_c)^2``, so its items
+    attract each other. All share one similarity ``S = V V' + diag(d)`` with a unit
+    diagonal, so substitutes repel in every mission.
+
+    Parameters
+    ----------
+    n_mixtures : int or "auto", default="auto"
+        The number of missions. "auto" follows the size of the data, up to 256.
+    n_components : int, default=8
+        The rank of ``V``. With 0, nothing repels.
+    n_panels : int or "auto", default="auto"
+        The missions are learned as this many equal mixtures, each from its own start,
+        and then pooled. That predicts better than one large mixture, but a mission
+        may appear once in each panel. "auto" is 1 if ``n_mixtures`` is a number.
+    mission_penalty : float, default=0.4
+        The penalty on each squared log-ratio of an item's quality in a mission to its
+        usual quality. Higher values make missions more alike.
+    $kernel_parameters
+    tol : float, default=1e-3
+        $tol
+    $training_parameters
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_mixtures,)
+        The probability of each mission.
+    qualities_ : ndarray of shape (n_mixtures, n_items)
+        The diagonal of each mission's kernel.
+    n_mixtures_ : int
+        The number of missions.
+    n_panels_ : int
+        The number of panels; each is a run of consecutive missions.
+    $kernel_attributes
+    $training_attributes
+
+    Examples
+    --------
+    >>> from skdpp import MixtureDPP
+    >>> #    pasta, sauce, tea, milk
+    >>> X = [[1, 1, 0, 0]] * 100 + [[0, 0, 1, 1]] * 300
+    >>> model = MixtureDPP(2, random_state=0).fit(X)
+    >>> model.predict([[1, 0, 0, 0]])
+    array([1])
+    >>> sorted(model.weights_.round(2).tolist())
+    [0.25, 0.75]
+    """
+
+    __module__ = "skdpp"
+
+    def __init__(
+        self,
+        n_mixtures: int | str = "auto",
+        *,
+        n_components: int = 8,
+        n_panels: int | str = "auto",
+        mission_penalty: float = 0.4,
+        alpha: float = 1.0,
+        similarity_penalty: float = 1.5,
+        diagonal: bool = True,
+        max_iter: int = 100,
+        tol: float = 1e-3,
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            n_components,
+            alpha=alpha,
+            similarity_penalty=similarity_penalty,
+            diagonal=diagonal,
+            max_iter=max_iter,
+            tol=tol,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            warm_start=warm_start,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.n_mixtures = n_mixtures
+        self.n_panels = n_panels
+        self.mission_penalty = mission_penalty
+
+    def mission_probabilities(self, X: Any) -> np.ndarray:
+        """Give the probability that each mission drew each basket.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_baskets, n_items)
+            A positive entry means that the basket holds the item.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_baskets, n_mixtures)
+            Rows sum to 1.
+
+        Examples
+        --------
+        >>> from skdpp import MixtureDPP
+        >>> X = [[1, 1, 0, 0], [0, 0, 1, 1]] * 200
+        >>> model = MixtureDPP(2, random_state=0).fit(X)
+        >>> float(model.mission_probabilities([[1, 1, 0, 0]]).max().round(2))
+        1.0
+        """
+        return self._evaluate(X, posteriors=True).posteriors
+
+    def mission_marginals(self) -> np.ndarray:
+        """Give the probability that a basket of each mission holds each item.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_mixtures, n_items)
+            Their mean under ``weights_`` is `marginals`.
+
+        Examples
+        --------
+        >>> from skdpp import MixtureDPP
+        >>> X = [[1, 1, 0, 0], [0, 0, 1, 1]] * 200
+        >>> model = MixtureDPP(2, random_state=0).fit(X)
+        >>> sorted(model.mission_marginals().round().tolist())
+        [[0.0, 0.0, 1.0, 1.0], [1.0, 1.0, 0.0, 0.0]]
+        """
+        return mission_marginals(self._kernel).T
+
+    def mission_items(self, k: int = 10) -> np.ndarray:
+        """Give the items that most mark out each mission.
+
+        Items are ordered by ``p log(p / usual p)``, so one that is in every basket
+        anyway does not lead every list.
+
+        Parameters
+        ----------
+        k : int, default=10
+            The length of each list, unless there are fewer items.
+
+        Returns
+        -------
+        indices : ndarray of shape (n_mixtures, k)
+            Columns, the most telling first.
+
+        Examples
+        --------
+        >>> from skdpp import MixtureDPP
+        >>> X = [[1, 1, 0, 0], [0, 0, 1, 1]] * 200
+        >>> model = MixtureDPP(2, random_state=0).fit(X)
+        >>> sorted(map(sorted, model.mission_items(2).tolist()))
+        [[0, 1], [2, 3]]
+        """
+        k = check_integer("k", k, 1)
+        marginals = self.mission_marginals()
+        surprise = marginals * np.log(marginals / (self.weights_ @ marginals))
+        return np.lexsort((-marginals, -surprise))[:, :k]
+
+    def _penalties(self) -> Penalties:
+        affinity = check_real("mission_penalty", self.mission_penalty, 0, 1e12)
+        return super()._penalties()._replace(affinity=affinity)
+
+    def _auto_learning_rate(self, n_batches: int) -> float:
+        return TUNE.get("mlr", 0.2)
+
+    def _missions(self, data: TrainingSet, resumes: bool) -> tuple[int, int]:
+        n_missions = n_panels = 0
+        if self.n_mixtures != "auto":
+            n_missions = check_integer('n_mixtures, unless "auto",', self.n_mixtures, 1)
+        if self.n_panels != "auto":
+            n_panels = check_integer('n_panels, unless "auto",', self.n_panels, 1)
+        if resumes:
+            if n_missions not in (0, self.n_mixtures_) or n_panels not in (
+                0,
+                self.n_panels_,
+            ):
+                raise ValueError(
+                    f"The fit to be continued has n_mixtures={self.n_mixtures_} and "
+                    f"n_panels={self.n_panels_}. Call fit with warm_start=False."
+                )
+            return self.n_mixtures_, self.n_panels_
+        if n_missions:
+            n_panels = n_panels or 1
+        else:
+            # A step costs items times missions; more data supports larger panels.
+            budget = (
+                256 if data.n_items <= 4096 else 128 if data.n_items <= 65536 else 64
+            )
+            supported = 2 ** round(math.log2(max(data.census.sample_size, 1) / 6) / 2)
+            n_panels = n_panels or max(budget // max(supported, 32), 1)
+            n_missions = n_panels * max(budget // n_panels, 1)
+        if n_missions % n_panels or n_panels > _MAX_PANELS:
+            raise ValueError(
+                f"n_panels must divide n_mixtures={n_missions} and be at most "
+                f"{_MAX_PANELS}; got {n_panels}."
+            )
+        return n_missions, n_panels
+
+    def _set_kernel(self, model: Model) -> None:
+        traits = model.parameters.traits.astype(np.float64)
+        free_gains = 1 + np.einsum("jk,jk->j", traits, traits)
+        self._set_factors(model, 1 / free_gains)
+        self.qualities_ = np.exp(
+            model.density.log_diagonal.T, dtype=np.float64, order="C"
+        )
+        self.qualities_ *= free_gains
+        self.weights_ = model.mission_weights
+        self.n_mixtures_, self.n_panels_ = model.n_missions, model.n_panels
+
+    def _make_kernel(self) -> Kernel:
+        return Kernel.of_factors(
+            self.components_, self.diagonal_, self.qualities_, self.weights_
+        )

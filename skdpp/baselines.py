@@ -1,0 +1,131 @@
+"""Simple models that a learner has to beat."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from skdpp._algebra.kernel import Kernel
+from skdpp._algebra.ranking.ranker import Ranker
+from skdpp._algebra.ranking.tables import Lift
+from skdpp._estimators.completer import Completer
+from skdpp._estimators.density import BasketDensity
+from skdpp._input.matrices import check_baskets, check_weights
+from skdpp._input.parameters import check_n_jobs, check_result_size
+from skdpp._training.data import smoothed_frequencies
+
+__all__ = ["CooccurrenceBaseline", "PopularityBaseline"]
+
+_TIE_BREAK = 1e-7  # The weight of popularity beside co-occurrence.
+
+
+class _CountingBaseline(Completer):
+    def __init__(self, *, n_jobs: int | None = None) -> None:
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """Count the items.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_baskets, n_items)
+            A positive entry means that the basket holds the item.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_baskets,), default=None
+            How many times each basket counts.
+
+        Returns
+        -------
+        self : object
+            The fitted baseline.
+
+        Examples
+        --------
+        >>> from skdpp.baselines import PopularityBaseline
+        >>> PopularityBaseline().fit([[1, 0, 1], [0, 0, 1]]).counts_
+        array([1., 0., 2.])
+        """
+        check_n_jobs(self.n_jobs)
+        with self._all_or_nothing():
+            baskets = check_baskets(self, X, reset=True)
+            weights = check_weights(sample_weight, baskets.n_baskets)
+            self._count(baskets.to_matrix(self.n_features_in_), weights)
+        return self
+
+    def _count(self, X: sparse.csr_matrix, weights: np.ndarray) -> None:
+        self.counts_ = weights @ X
+        self.frequencies_ = smoothed_frequencies(self.counts_, weights.sum())
+
+    def _make_kernel(self) -> Kernel:
+        return Kernel.of_independent_items(self.frequencies_)
+
+
+class PopularityBaseline(_CountingBaseline, BasketDensity):
+    """Independent items: the next item is the most frequent one not in the basket.
+
+    It has the learners' methods, so `score` is the log-likelihood to beat.
+
+    Parameters
+    ----------
+    n_jobs : int, default=None
+        Threads for ranking; None is 1 and -1 is all.
+
+    Attributes
+    ----------
+    counts_ : ndarray of shape (n_items,)
+        The number of baskets that hold each item.
+    frequencies_ : ndarray of shape (n_items,)
+        The probability of each item, with add-one smoothing.
+
+    Examples
+    --------
+    >>> from skdpp.baselines import PopularityBaseline
+    >>> PopularityBaseline().fit([[1, 0, 1], [0, 1, 1]]).predict([[1, 0, 0]])
+    array([2])
+    """
+
+
+class CooccurrenceBaseline(_CountingBaseline):
+    """Scores ``j`` by the sum over the basket of ``count(i, j) / count(i)``.
+
+    Popularity breaks ties, and scores are scaled to sum to 1. Memory grows with the
+    number of pairs that are seen together.
+
+    Parameters
+    ----------
+    n_jobs : int, default=None
+        Threads for ranking; None is 1 and -1 is all.
+
+    Attributes
+    ----------
+    counts_ : ndarray of shape (n_items,)
+        The number of baskets that hold each item.
+    frequencies_ : ndarray of shape (n_items,)
+        The probability of each item, with add-one smoothing.
+    confidences_ : CSR matrix of shape (n_items, n_items)
+        ``count(i, j) / count(i)``.
+
+    Examples
+    --------
+    >>> from skdpp.baselines import CooccurrenceBaseline
+    >>> X = [[1, 1, 0, 0], [0, 0, 1, 1], [0, 0, 1, 1]]
+    >>> CooccurrenceBaseline().fit(X).predict([[1, 0, 0, 0]])
+    array([1])
+    """
+
+    def _count(self, X: sparse.csr_matrix, weights: np.ndarray) -> None:
+        super()._count(X, weights)
+        partners = np.minimum(np.diff(X.indptr) @ X, X.shape[1])
+        check_result_size(
+            (X.shape[1], int(partners.mean())),
+            "That many pairs may need counting; use BasketRecommender.",
+        )
+        pairs = sparse.csr_matrix(X.T.tocsr() @ X.multiply(weights[:, None]).tocsr())
+        pairs.eliminate_zeros()
+        pairs.data /= self.counts_.repeat(np.diff(pairs.indptr))
+        self.confidences_ = pairs
+
+    def _make_ranker(self) -> Ranker:
+        lift = Lift(self.confidences_, np.array([1 / _TIE_BREAK, 0, 0, 0]))
+        return Ranker(self._make_kernel(), lift)

@@ -20,6 +20,8 @@ from skdpp.sampling._walk import ZonotopeWalk, mixing_steps, step_work
 
 # Multiply-adds that `fit` spends on its diagnostics by default: a fraction of a second.
 _DIAGNOSTIC_WORK = 3_000_000_000
+# The effective sample size from which its own estimate can be relied on.
+_TRUSTED_WORTH = 50
 
 
 class ZonotopeSampler(SelectorMixin, StoredEstimator):
@@ -45,9 +47,10 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
         followed by ``5 * max(50, 7 * n_components)`` steps of burn-in. "auto" is
         "exact" where possible.
     n_steps : int or "auto", default="auto"
-        The steps taken for each subset. With "auto", :meth:`sample` takes
-        ``max(50, 7 * n_components)``, and :meth:`fit` ten times as many for the sake of
-        its diagnostics, or fewer on large input.
+        The steps taken for each subset. With "auto", :meth:`fit` walks long enough to
+        measure the autocorrelation time, if that takes under about a second, and
+        :meth:`sample` takes four times that, and at least
+        ``max(50, 7 * n_components)``.
     random_state : int, RandomState or Generator, default=None
         Pass an int for the same subsets on every call.
 
@@ -111,7 +114,7 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, item_weight: Any = None) -> Self:
-        """Walk on the zonotope of ``X``, and select the columns of the last tile.
+        """Walk on the zonotope of ``X``, and select the columns of one tile.
 
         Parameters
         ----------
@@ -134,20 +137,14 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             n_items, rank = vectors.shape
             self.components_, self.n_components_ = vectors.T, rank
             self._law = (int(self.volume_power), self._starts_exactly())
-            if self.n_steps == "auto":
-                self.n_steps_ = mixing_steps(rank)
-                # The start or its burn-in gives the law, however few steps follow.
-                affordable = _DIAGNOSTIC_WORK // step_work(n_items, rank)
-                self.n_iter_ = min(10 * self.n_steps_, affordable)
-            else:
-                self.n_steps_ = self.n_iter_ = int(self.n_steps)
-            check_draws(self.n_iter_, rank)
+            n_first, n_most = self._plan_steps(n_items, rank)
 
             walk = ZonotopeWalk(vectors, *self._law, rng)
-            self.effective_sample_size_ = effective_sample_size(walk.run(self.n_iter_))
-            self.acceptance_rate_ = walk.acceptance_rate
-            self.support_ = np.zeros(n_items, dtype=bool)
-            self.support_[walk.subset] = True
+            states = walk.run(n_first)
+            # Taken now, since stopping by what the walk has seen would bias the subset.
+            self.support_ = np.isin(np.arange(n_items), walk.subset)
+            self._diagnose(walk, states, n_most)
+            self.n_steps_ = self._choose_thinning()
         return self
 
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> np.ndarray:
@@ -239,6 +236,32 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
                 f"columns have rank {weighted.shape[1]}."
             )
         return weighted
+
+    def _plan_steps(self, n_items: int, rank: int) -> tuple[int, int]:
+        """The steps before `fit` selects its subset, and the most it takes in all."""
+        if self.n_steps != "auto":
+            check_draws(int(self.n_steps), rank)
+            return int(self.n_steps), int(self.n_steps)
+        # The start or its burn-in gives the right law, however few steps follow.
+        affordable = _DIAGNOSTIC_WORK // step_work(n_items, rank)
+        n_first = min(10 * mixing_steps(rank), affordable)
+        return n_first, min(32 * n_first, affordable)
+
+    def _diagnose(self, walk: ZonotopeWalk, states: np.ndarray, n_most: int) -> None:
+        """Double the walk until it can judge its own mixing, or reaches ``n_most``."""
+        worth = len(states) if walk.has_one_tile else effective_sample_size(states)
+        while worth < _TRUSTED_WORTH and 0 < 2 * len(states) <= n_most:
+            states = np.concatenate([states, walk.run(len(states))])
+            worth = effective_sample_size(states)
+        self.n_iter_, self.effective_sample_size_ = len(states), float(worth)
+        self.acceptance_rate_ = walk.acceptance_rate
+
+    def _choose_thinning(self) -> int:
+        if self.n_steps != "auto":
+            return int(self.n_steps)
+        typical = mixing_steps(self.n_components_)
+        correlation_time = self.n_iter_ / max(self.effective_sample_size_, 1)
+        return int(np.clip(4 * correlation_time, typical, 20 * typical))
 
     def _check_count(self, name: str, n_subsets: int) -> int:
         check_is_fitted(self)

@@ -1,39 +1,43 @@
 """How quickly a chain of subsets forgets its past."""
 
-from collections.abc import Iterator
-from itertools import islice, takewhile
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 import numpy as np
 
 from skdpp._runtime.compiler import jit_in_place
 
-_MAX_LAG = 10_000
 
+def autocorrelations(states: np.ndarray, lags: Iterable[int]) -> Iterator[float]:
+    """The autocorrelation of the items' indicators, pooled, at each of ``lags``.
 
-def autocorrelations(states: np.ndarray) -> Iterator[float]:
-    """The autocorrelation of the items' indicators, pooled, at lags 1, 2, and so on.
-
-    ``states`` is (n_steps, rank) with sorted rows. The value is the overlap of two
-    states a lag apart, on a scale from that of unrelated states (0) to equal ones (1).
+    ``states`` is (n_steps, rank) with sorted rows, and 0 <= lag < n_steps. The value is
+    the overlap of states a lag apart, from that of unrelated states (0) to equal (1).
     """
     n_steps, rank = states.shape
-    counts = np.bincount(states.ravel())
-    by_chance = float(counts @ counts) / max(n_steps, 1) ** 2
-    for lag in range(1, n_steps):
-        overlap = _count_shared(states[:-lag], states[lag:]) / (n_steps - lag)
+    frequencies = np.bincount(states.ravel()) / n_steps
+    by_chance = float(frequencies @ frequencies)
+    for lag in lags:
+        earlier, later = states[: n_steps - lag], states[lag:]
+        overlap = _count_shared(earlier, later) / len(later)
         yield (overlap - by_chance) / (rank - by_chance) if by_chance < rank else 1.0
 
 
 def effective_sample_size(states: np.ndarray) -> float:
     """How many independent draws would estimate inclusion probabilities as well."""
     n_steps = len(states)
-    # Past the first value that is not positive, the estimates are noise.
-    positive = takewhile(lambda value: value > 0, autocorrelations(states))
-    time = 1 + 2 * sum(
-        value * (1 - lag / n_steps)
-        for lag, value in enumerate(islice(positive, _MAX_LAG), start=1)
+    if n_steps < 2:
+        return float(n_steps)
+    # The curve is smooth, so far lags may be sparse. Once it reaches zero it is noise.
+    lags = np.unique(np.geomspace(1, n_steps - 1, 200).round().astype(int))
+    curve = np.fromiter(
+        takewhile(lambda x: x > 0, autocorrelations(states, lags)), float
     )
-    return n_steps / time
+    if not len(curve):
+        return float(n_steps)
+    every_lag = np.arange(1, lags[len(curve) - 1] + 1)
+    filled = np.interp(every_lag, lags[: len(curve)], curve)
+    return n_steps / float(1 + 2 * np.sum(filled * (1 - every_lag / n_steps)))
 
 
 @jit_in_place

@@ -87,6 +87,11 @@ class ZonotopeWalk:
         """The share of the steps since the burn-in that moved; NaN before the first."""
         return self._n_accepted / self._n_steps if self._n_steps else np.nan
 
+    @property
+    def has_one_tile(self) -> bool:
+        """Whether the nonzero vectors are a single basis."""
+        return len(self._items) == self._rank
+
     def run(self, n_states: int, thinning: int = 1) -> np.ndarray:
         """Walk on, and give the subset after every ``thinning`` steps."""
         check_draws(n_states, self._rank)

@@ -2,7 +2,6 @@ import _thread
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
 
 import joblib
 import numpy as np
@@ -115,8 +114,8 @@ def test_diagnostics_of_a_chain_that_stays_put_at_a_known_rate():
     rng = np.random.default_rng(0)
     draws = sample_projection_dpp(X.T, n_samples=50_000, random_state=0)
     states = draws[np.cumsum(rng.random(50_000) < 0.25) - 1]
-    first = list(islice(autocorrelations(states), 5))
-    np.testing.assert_allclose(first, 0.75 ** np.arange(1, 6), atol=0.015)
+    first = list(autocorrelations(states, range(6)))
+    np.testing.assert_allclose(first, 0.75 ** np.arange(6), atol=0.015)
     assert effective_sample_size(states) == pytest.approx(50_000 / 7, rel=0.1)
     assert effective_sample_size(draws) == pytest.approx(50_000, rel=0.05)
     assert effective_sample_size(draws[[0] * 100]) == pytest.approx(1)
@@ -129,6 +128,20 @@ def test_fit_reports_on_the_steps_it_took():
     assert np.diff(states, axis=0).any(axis=1).mean() < sampler.acceptance_rate_ < 1
     worth = effective_sample_size(states)
     assert sampler.effective_sample_size_ == pytest.approx(worth, rel=0.3)
+
+
+def test_default_samples_are_uncorrelated_even_where_the_walk_is_slow():
+    matrix = gaussian(10, 200) * np.exp(2 * gaussian(200, seed=1))
+    sampler = ZonotopeSampler(random_state=0).fit(matrix)
+    (by_rule_of_thumb,) = autocorrelations(sampler.walk(50_000), [70])
+    (by_default,) = autocorrelations(sampler.sample(500), [1])
+    assert by_default < 0.05 < by_rule_of_thumb
+
+
+def test_independent_columns_are_all_kept():
+    sampler = ZonotopeSampler(random_state=0).fit(X.T)
+    assert sampler.support_.all()
+    assert sampler.effective_sample_size_ == sampler.n_iter_
 
 
 def test_fit_on_large_input_keeps_the_exact_draw():

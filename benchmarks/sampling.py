@@ -1,7 +1,7 @@
 """The samplers beside DPPy, and diverse selection beside pyversity."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 import pyversity
 from dppy.finite_dpps import FiniteDPP
 
-from benchmarks.timing import Row, compare
+from benchmarks.timing import Row, compare, median_seconds, peak_megabytes
 from skdpp import ZonotopeSampler
 from skdpp.sampling import sample_dpp, sample_projection_dpp, select_diverse
 from skdpp.sampling._diagnostics import effective_sample_size
@@ -22,11 +22,14 @@ def rows(quick: bool) -> Iterator[Row]:
     """Time every public call. ``quick`` leaves out the largest sizes."""
     yield from _walk_rows(10, 100, n_peer_steps=300 if quick else 4000)
     if not quick:
-        yield from _walk_rows(20, 1000, n_peer_steps=600)
+        yield from _walk_rows(20, 1000, n_peer_steps=300)
     for n_items in (100, 10_000) if quick else (100, 10_000, 100_000):
         yield from _projection_rows(n_items, rank=20)
         for size in (None, 10):
             yield from _ensemble_rows(n_items, 64, size)
+    if not quick:
+        for size in (None, 10):
+            yield from _ensemble_rows(10_000, 384, size)
     for n_items in (100,) if quick else (100, 2000):
         for size in (None, 10):
             yield from _kernel_rows(n_items, size)
@@ -67,12 +70,19 @@ def _walk_rows(rank: int, n_items: int, n_peer_steps: int) -> Iterator[Row]:
         peer_seconds=steps.peer_seconds * share / peer_worth,
     )
 
+    # DPPy has neither method, and would take as many steps at the same rate.
     for name, what, call, n_taken in (
         ("fit", f"{sampler.n_iter_:,} steps", lambda: sampler.fit(X), sampler.n_iter_),
         ("sample", "100 subsets", lambda: sampler.sample(100), n_steps),
     ):
-        row = compare(f"ZonotopeSampler.{name}", f"{data}, {what}", call, peer, tuple)
-        yield replace(row, peer_seconds=steps.peer_seconds * n_taken / n_steps)
+        yield replace(
+            steps,
+            call=f"ZonotopeSampler.{name}",
+            data=f"{data}, {what}",
+            seconds=median_seconds(call),
+            peer_seconds=steps.peer_seconds * n_taken / n_steps,
+            peak_mb=peak_megabytes(call),
+        )
 
 
 def _dppy(kind: str, **parameters: Any) -> FiniteDPP:
@@ -86,7 +96,12 @@ def _dppy_draw(dpp: FiniteDPP, size: int | None = None) -> list[int]:
 
 
 def _exact_rows(
-    name: str, data: str, ours: Any, make_peer: Any, size: int | None, is_large: bool
+    name: str,
+    data: str,
+    ours: Callable[[int], Any],
+    make_peer: Callable[[], FiniteDPP],
+    size: int | None,
+    is_large: bool,
 ) -> Iterator[Row]:
     """A single call with its set-up; then bulk, where only ours pays for set-up."""
     yield compare(

@@ -62,7 +62,8 @@ def check_kernel(kernel: Any) -> tuple[np.ndarray, float]:
         )
     kernel = to_dense(kernel)
     peak = max(kernel.max(initial=0.0), -kernel.min(initial=0.0))
-    asymmetry = (kernel - kernel.T).max(initial=0.0)
+    with np.errstate(over="ignore"):
+        asymmetry = (kernel - kernel.T).max(initial=0.0)
     if asymmetry > round_off_allowance(precision) * peak:
         raise ValueError(
             "kernel must be symmetric, but it differs from its transpose by "

@@ -19,6 +19,9 @@ from skdpp.sampling._decompositions import (
     symmetric_eigen,
 )
 
+# Below this share of the largest, a value has only a few correct digits.
+_IN_DOUBT = 1e-10
+
 
 class Spectrum(NamedTuple):
     """A kernel's positive part. Logarithms, so that no scale overflows."""
@@ -52,7 +55,7 @@ def factor_spectrum(
         return _zero_spectrum(factors.shape[0])
 
     values, vectors = left_svd(factors, precision, None)
-    if len(values) < min(factors.shape) or values[-1] < 1e-10 * values[0]:
+    if len(values) < min(factors.shape) or values[-1] < _IN_DOUBT * values[0]:
         squares = factors.power(2) if sparse.issparse(factors) else factors**2
         norms = np.sqrt(squares @ np.ones(factors.shape[1]))
         if _is_uneven(norms):
@@ -68,27 +71,38 @@ def kernel_spectrum(
 
     ``kernel`` is symmetric, and must be semi-definite up to round-off.
     """
-    kernel, log_scale = _rescale(kernel)
+    scaled, log_scale = _rescale(kernel)
     if scales is not None:
-        scales, log_unit = _rescale(scales)
-        kernel, log_rest = _rescale(scales[:, None] * kernel * scales)
+        tamed, log_unit = _rescale(scales)
+        scaled, log_rest = _rescale(tamed[:, None] * scaled * tamed)
         log_scale += 2 * log_unit + log_rest
     if log_scale == -np.inf:
         return _zero_spectrum(len(kernel))
 
-    values, vectors, lowest = _positive_part(kernel, precision)
-    if lowest < -round_off_allowance(precision):
+    floor = -round_off_allowance(precision)
+    values, vectors, lowest = _positive_part(scaled, precision)
+    lowest_of_unit = lowest
+    norms = np.sqrt(scaled.diagonal().clip(0))
+    if floor <= lowest < _IN_DOUBT and _is_uneven(norms):
+        with np.errstate(over="ignore"):  # A cosine above 1 is indefinite at any size.
+            unit = (_reciprocal(norms)[:, None] * scaled * _reciprocal(norms)).clip(
+                -2, 2
+            )
+        squares, axes, lowest_of_unit = _positive_part(unit, precision)
+        if lowest_of_unit >= floor:  # Otherwise the small items are mere noise.
+            roots, vectors = _restore_norms(np.sqrt(squares), axes, norms)
+            return Spectrum(2 * np.log(roots) + log_scale, vectors)
+
+    if lowest_of_unit < floor and scales is not None:
+        # Scales can magnify round-off or shrink a real fault, so judge without them.
+        plain = kernel_spectrum(kernel, precision, None)
+        factors = plain.basis() * np.exp(plain.log_eigenvalues / 2)
+        return factor_spectrum(factors, scales=scales)
+    if lowest < floor:
         raise ValueError(
             "kernel must be positive semi-definite, but it has a negative eigenvalue, "
             f"{lowest:.2g} times the largest in size: too much to be round-off."
         )
-    norms = np.sqrt(kernel.diagonal().clip(0))
-    if lowest < 1e-10 and _is_uneven(norms):
-        cosines = _reciprocal(norms)[:, None] * kernel * _reciprocal(norms)
-        values_of_unit, vectors_of_unit, lowest = _positive_part(cosines, precision)
-        if lowest >= -round_off_allowance(precision):  # Or small items are just noise.
-            roots, vectors = _restore_norms(values_of_unit**0.5, vectors_of_unit, norms)
-            return Spectrum(2 * np.log(roots) + log_scale, vectors)
     return Spectrum(np.log(values) + log_scale, vectors)
 
 

@@ -159,6 +159,12 @@ def test_round_off_may_make_a_kernel_asymmetric_and_indefinite():
     assert_follows(sample_dpp(kernel=kernel, **MANY), ensemble_law(rows @ rows.T))
 
 
+def test_quality_does_not_magnify_round_off_into_an_error():
+    kernel, quality = np.diag([1, 2, -1e-12]), [3, 1, 1e12]
+    draws = sample_dpp(kernel=kernel, quality=quality, **MANY)
+    assert_follows(draws, ensemble_law(np.diag([3, 2, 0])))
+
+
 def test_identity_kernel_gives_uniform_pairs():
     draws = sample_dpp(kernel=np.eye(6), size=2, **MANY)
     pairs, counts = np.unique(draws, axis=0, return_counts=True)
@@ -221,6 +227,11 @@ def malformed():
         ({"kernel": np.ones((2, 3))}, "square"),
         ({"kernel": [[1, 0.5], [0, 1]]}, "symmetric"),
         ({"kernel": [[1, 1.01], [1.01, 1]]}, "semi-definite"),
+        ({"kernel": np.diag([1, 0, 0]) + 1, "size": 3}, "rank"),
+        (
+            {"kernel": [[1, 0, 0], [0, 1, 2], [0, 2, 1]], "quality": [1e9, 1, 1]},
+            "semi-definite",
+        ),
         ({"kernel": -np.eye(60)}, "semi-definite"),
         ({"kernel": np.ones((3, 3)), "size": 2}, "rank"),
         ({"kernel": np.eye(3), "size": 3, "quality": [1, 0, 1]}, "rank"),

@@ -295,7 +295,7 @@ def _to_rows(numbered: NumberedBaskets, columns: np.ndarray, n_items: int) -> En
     for block_sizes, positions in numbered.blocks:
         n_baskets = len(block_sizes)
         # One sort of (row, column) keys orders every basket. Padding stays -1.
-        key_type = np.int32 if n_baskets << n_bits < 2**31 else np.int64
+        key_type: Any = np.int32 if n_baskets << n_bits < 2**31 else np.int64
         keys = np.repeat(np.arange(n_baskets, dtype=key_type) << n_bits, block_sizes)
         keys |= columns.take(positions).astype(key_type, copy=False)
         keys.sort()

@@ -80,7 +80,7 @@ def baskets_from_frame(frame: Any) -> Sequence[Any]:
             f", item={item or '...'!r}). Otherwise drop that column, or rename it."
         )
     baskets = list(zip(*(column.to_list() for column in columns), strict=True))
-    if _repeats_flags(baskets[:SAMPLE_SIZE]):
+    if repeats_flags(baskets[:SAMPLE_SIZE]):
         raise ValueError(
             f"The frame seems to be one-hot, but column {column.name!r} holds more "
             "than True and False, or 1 and 0. Drop a column of ids, and pass "
@@ -93,7 +93,7 @@ def baskets_from_array(array: np.ndarray) -> list[Any]:
     """Read a 2-D array of labels, and refuse a matrix of flags or quantities."""
     baskets = array.tolist()
     is_binary = array.dtype.kind in "biuf" and array.size > 2 and _is_binary(array)
-    if (is_binary and array.shape[1] > 1) or _repeats_flags(baskets[:SAMPLE_SIZE]):
+    if (is_binary and array.shape[1] > 1) or repeats_flags(baskets[:SAMPLE_SIZE]):
         raise ValueError(
             f"The array seems to be a 0/1 or count matrix, not labels. {MATRIX_REMEDY} "
             "If these are labels, pass a list of sets."
@@ -158,7 +158,7 @@ def _flagged_rows(column: Any) -> np.ndarray | None:
     return np.array(rows, dtype=np.intp)
 
 
-def _repeats_flags(rows: Sequence[Sequence[Any]]) -> bool:
+def repeats_flags(rows: Sequence[Sequence[Any]]) -> bool:
     """Tell whether rows repeat 0 or 1 as a matrix does, and baskets do not."""
     n_repeating = 0
     for row in rows:

@@ -1,5 +1,19 @@
 """Read, generate and download baskets."""
 
+from skdpp.datasets._fetch import (
+    fetch_baby_registry,
+    fetch_belgian_retail,
+    fetch_groceries,
+)
 from skdpp.datasets._generate import make_baskets
+from skdpp.datasets._group import group_baskets
+from skdpp.datasets._read import read_baskets
 
-__all__ = ["make_baskets"]
+__all__ = [
+    "fetch_baby_registry",
+    "fetch_belgian_retail",
+    "fetch_groceries",
+    "group_baskets",
+    "make_baskets",
+    "read_baskets",
+]

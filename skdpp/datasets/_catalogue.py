@@ -1,4 +1,4 @@
-"""Names for generated items: each mission's groups of substitutes, best seller first."""
+"""Names for generated items: the substitutes of each mission, best sellers first."""
 
 GROUP_SIZE = 3
 GROUPS_PER_MISSION = 6

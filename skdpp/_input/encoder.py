@@ -18,6 +18,7 @@ from skdpp._input.forms import (
     number_labels,
 )
 from skdpp._input.labels import drop_padding, sort_labels
+from skdpp._input.matrices import check_sparse_structure
 from skdpp._input.parameters import check_integer
 from skdpp._input.ragged import object_array, offsets, starts_of_runs, to_lists
 from skdpp._runtime.storage import StoredEstimator
@@ -145,7 +146,15 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
             The labels, in the order of ``items_``.
         """
         check_is_fitted(self)
-        X = check_array(X, accept_sparse="csr", ensure_min_samples=0)
+        if sparse.issparse(X):
+            X = check_sparse_structure(X, "X")
+        X = check_array(
+            X, accept_sparse="csr", ensure_min_samples=0, ensure_non_negative=True
+        )
+        if X.shape[1] != len(self.items_):
+            raise ValueError(
+                f"X has {X.shape[1]} columns, but there are {len(self.items_)} items."
+            )
         X = sparse.csr_matrix(X, copy=True)
         X.sum_duplicates()
         X.eliminate_zeros()

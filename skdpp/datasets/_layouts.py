@@ -70,6 +70,8 @@ def read_one_hot(file: TextFile, sep: str, skip_columns: int) -> list[list[str]]
             continue
         _check_width(line, row, len(header))
         cells = row[skip_columns:]
+        if not cells:
+            raise ValueError(f"Line {line}, {row}, holds no flags. Remove it.")
         if not flags.keys() >= set(cells):
             flags.update(_read_flags(line, cells, items))
         held = dict.fromkeys(compress(items, map(flags.__getitem__, cells)))

@@ -100,7 +100,7 @@ def _why_header(head: dict[int, list[str]], skip_columns: int) -> str | None:
         if is_numbered or is_heading or _is_title(position, lines, rows):
             return (
                 f"Line {lines[position]}, {names!r:.60}, seems to be a title or header."
-                f" Pass skip_rows={lines[position]}. "
+                f" Pass skip_rows={lines[position]}, or more for several such lines. "
                 f"{_why_body(body, skip_columns) or ''}"
             ).rstrip()
     return None
@@ -131,7 +131,8 @@ def _is_title(position: int, lines: list[int], rows: Rows) -> bool:
         return True
     if any(map(_are_codes, rows[:position])):
         return False
-    return row[0].startswith("# ") or row[0] == "#" or all(map(_are_codes, body))
+    is_comment = row[0].startswith(("# ", "```")) or row[0] == "#"
+    return is_comment or all(map(_are_codes, body))
 
 
 def _why_body(rows: Rows, skip_columns: int) -> str | None:

@@ -17,8 +17,8 @@ GZIP_MAGIC = b"\x1f\x8b"
 
 
 def clean(cell: str) -> str:
-    """Drop spaces, and the byte-order marks that joined files leave in their midst."""
-    return cell.lstrip("\ufeff").strip()
+    """Drop outer spaces, nulls and byte-order marks; make no-break spaces plain."""
+    return cell.strip("\ufeff\0").replace("\xa0", " ").strip()
 
 
 def split_cells(lines: Iterable[str], sep: str, strict: bool = False) -> Any:

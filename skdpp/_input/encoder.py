@@ -1,6 +1,6 @@
 """Item labels to columns, and back."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import repeat
 from typing import Any, Self
 
@@ -13,8 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 from skdpp._input.forms import (
     BINARY,
     PLAIN_BASKETS,
+    Block,
     NumberedBaskets,
     distinct_labels,
+    look_up_labels,
     number_labels,
 )
 from skdpp._input.labels import drop_padding, sort_labels
@@ -114,8 +116,10 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         numbered = number_labels(X)
         with self._all_or_nothing():
             self._set_items(_frequent_items(numbered, self.min_frequency))
-            columns, _ = _find_columns(numbered.labels, self._columns())
-            return self._to_matrix(_to_rows(numbered, columns, len(self.items_)))
+            found = map(self._columns().get, numbered.labels, repeat(-1))
+            columns = np.fromiter(found, np.int32, len(numbered.labels))
+            blocks = ((sizes, columns.take(at)) for sizes, at in numbered.blocks)
+            return self._to_matrix(_to_rows(blocks, len(self.items_)))
 
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Encode baskets.
@@ -204,10 +208,9 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         column_of = self._columns()
         labels = _lone_basket(baskets)
         if labels is None:
-            numbered = number_labels(baskets)
-            columns, unknown = _find_columns(numbered.labels, column_of)
+            blocks, unknown = look_up_labels(baskets, column_of)
             self._check_unknown(unknown)
-            return _to_rows(numbered, columns, len(column_of))
+            return _to_rows(blocks, len(column_of))
 
         # Serving one basket: each call to NumPy costs as much as ten look-ups.
         known = [column_of[label] for label in labels if label in column_of]
@@ -273,40 +276,24 @@ def _frequent_items(numbered: NumberedBaskets, min_frequency: int) -> list[Any]:
     """Give the sorted labels that ``min_frequency`` baskets or more hold."""
     labels = numbered.labels
     if min_frequency > 1:
-        _, held, _ = _to_rows(numbered, np.arange(len(labels)), len(labels))
+        _, held, _ = _to_rows(numbered.blocks, len(labels))
         counts = np.zeros(len(labels), dtype=np.int64)
         np.add.at(counts, held, 1)  # bincount would copy ``held`` to 64 bits.
         labels = object_array(labels)[counts >= min_frequency].tolist()
     return sort_labels(labels)
 
 
-def _find_columns(
-    labels: list[Any], column_of: dict[Any, int]
-) -> tuple[np.ndarray, Collection[Any]]:
-    """Give each label's column, and the unknown labels.
-
-    Padding gets -1. Each unknown label gets a column of its own after the last item.
-    """
-    columns = np.fromiter(map(column_of.get, labels, repeat(-1)), np.int64, len(labels))
-    others = {labels[i]: i for i in np.flatnonzero(columns < 0).tolist()}
-    unknown = drop_padding(others)
-    columns[[others[label] for label in unknown]] = len(column_of) + np.arange(
-        len(unknown)
-    )
-    return columns, unknown
-
-
-def _to_rows(numbered: NumberedBaskets, columns: np.ndarray, n_items: int) -> Encoded:
+def _to_rows(blocks: Iterable[Block], n_items: int) -> Encoded:
     """Sort each basket's columns, drop repeats, and count the unknown ones apart."""
     no_rows = np.empty(0, dtype=np.int64)
     sizes, indices, n_unknown = [no_rows], [no_rows.astype(np.int32)], [no_rows]
-    n_bits = int(columns.max(initial=0)).bit_length()
-    for block_sizes, positions in numbered.blocks:
+    for block_sizes, columns in blocks:
+        n_bits = int(columns.max(initial=0)).bit_length()
         n_baskets = len(block_sizes)
         # One sort of (row, column) keys orders every basket. Padding stays -1.
         key_type: Any = np.int32 if n_baskets << n_bits < 2**31 else np.int64
         keys = np.repeat(np.arange(n_baskets, dtype=key_type) << n_bits, block_sizes)
-        keys |= columns.take(positions).astype(key_type, copy=False)
+        keys |= columns
         keys.sort()
         keys = keys[starts_of_runs(keys) & (keys >= 0)]
         rows, held = keys >> n_bits, keys & (2**n_bits - 1)

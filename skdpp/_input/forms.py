@@ -3,25 +3,27 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import chain, count, islice
+from itertools import chain, compress, count, islice, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from skdpp._input.labels import MATRIX_REMEDY, is_missing
+from skdpp._input.labels import MATRIX_REMEDY, drop_padding, is_missing
 from skdpp._input.ragged import BLOCK_SIZE
 from skdpp._input.tables import baskets_from_array, baskets_from_frame, is_frame
 
 PLAIN_BASKETS = frozenset({list, tuple, set, frozenset})
 BINARY = frozenset({0, 1})
 
+Block = tuple[np.ndarray, np.ndarray]  # Baskets' sizes, and a number for each entry.
+
 
 class NumberedBaskets(NamedTuple):
     """Baskets whose labels are replaced by their positions in ``labels``."""
 
     labels: list[Any]  # In order of first appearance, padding included.
-    blocks: list[tuple[np.ndarray, np.ndarray]]  # Baskets' sizes, and their positions.
+    blocks: list[Block]
 
 
 def distinct_labels(baskets: Any) -> set[Any]:
@@ -43,6 +45,30 @@ def number_labels(baskets: Any) -> NumberedBaskets:
             numbers = map(positions.__getitem__, chain.from_iterable(block))
             blocks.append((sizes, np.fromiter(numbers, np.int32, sizes.sum())))
     return NumberedBaskets(list(positions), blocks)
+
+
+def look_up_labels(
+    baskets: Any, column_of: dict[Any, int]
+) -> tuple[list[Block], Collection[Any]]:
+    """Replace each label by its column, and give the unknown labels too.
+
+    Padding gets -1. Each unknown label gets a column of its own after the last item.
+    """
+    unknown: dict[Any, int] = {}
+    blocks = []
+    with _hashing():
+        for block in _blocks(baskets):
+            sizes = np.fromiter(map(len, block), np.int64, len(block))
+            found = map(column_of.get, chain.from_iterable(block), repeat(-1))
+            columns = np.fromiter(found, np.int32, sizes.sum())
+            is_other = columns < 0
+            if is_other.any():
+                others = list(compress(chain.from_iterable(block), is_other.tolist()))
+                for label in drop_padding(set(others)):
+                    unknown.setdefault(label, len(column_of) + len(unknown))
+                columns[is_other] = list(map(unknown.get, others, repeat(-1)))
+            blocks.append((sizes, columns))
+    return blocks, unknown
 
 
 @contextmanager

@@ -61,11 +61,11 @@ def _multiply(
     """out = M vector, for a conditioned basket of ``size`` items."""
     factors, inverse_gains = work.factors, work.spare[_INVERSE_GAINS]
     if size > len(factors):
-        combine(out, 0.0, vector, vector, factors, 0, len(factors))
+        combine(out, 0.0, vector, vector, factors)
     else:
         for earlier in range(size):
             weights[earlier] = -dot(factors[earlier], vector) * inverse_gains[earlier]
-        combine(out, 1.0, vector, weights, factors, 0, size)
+        combine(out, 1.0, vector, weights, factors[:size])
 
 
 @subroutine
@@ -118,7 +118,7 @@ def gains(
     if size > width:
         out[:] = 1.0
     for row in range(min(size, width)):
-        combine(spare, 0.0, out, work.factors[row], columns, 0, width)
+        combine(spare, 0.0, out, work.factors[row], columns[:width])
         partner = columns[row] if size > width else spare
         factor = 1.0 if size > width else -work.spare[_INVERSE_GAINS, row]
         for item in range(len(out)):
@@ -137,10 +137,10 @@ def solve(work: Workspace, size: int) -> None:
     for position in range(size - 1, -1, -1):
         row = rows[position]
         if size > len(factors):
-            combine(product, 0.0, row, row, factors, 0, len(factors))
+            combine(product, 0.0, row, row, factors)
             copy_row(row, product)
         else:  # Back-substitution costs a quarter of M t.
             for later in range(position + 1, size):
-                weights[later] = couplings[later, position]
+                weights[later - position - 1] = couplings[later, position]
             scale = spare[_INVERSE_GAINS, position]
-            combine(row, scale, factors[position], weights, rows, position + 1, size)
+            combine(row, scale, factors[position], weights, rows[position + 1 : size])

@@ -14,10 +14,9 @@ from skdpp._algebra.conditioning import (
 from skdpp._input.baskets import Baskets
 from skdpp._runtime.compiler import inline, jit_in_place, subroutine
 from skdpp._runtime.threads import Workers
-from skdpp._runtime.vectors import copy_row
+from skdpp._runtime.vectors import copy_row, exp_of_negative, prefetch
 
 _CHUNK_ITEMS = 4096
-_NEGLIGIBLE = -40.0  # exp of this is below the rounding error of a sum near 1.
 
 
 class Density(NamedTuple):
@@ -81,6 +80,9 @@ def _evaluate(
     for row in range(first, last):
         start = baskets.starts[row]
         basket = baskets.items[start : baskets.starts[row + 1]]
+        for item in baskets.items[baskets.starts[row + 1] : baskets.starts[min(row + 2, last)]]:
+            prefetch(density.traits[item])
+            prefetch(density.log_diagonal[item])
         score_missions(density, basket, posterior)
         log_volume = condition(work, density.traits, basket)
         out.log_probabilities[row] = log_volume + softmax(posterior, density.n_panels)
@@ -111,6 +113,9 @@ def softmax(values: np.ndarray, n_panels: int) -> float:
     Returns the mean over the panels of the log of their former totals.
     """
     size = len(values) // n_panels
+    if len(values) == 1:
+        logs, values[0] = values[0], 1.0
+        return logs
     logs, totals = 0.0, 1.0
     for first in range(0, len(values), size):
         panel = values[first : first + size]
@@ -119,8 +124,7 @@ def softmax(values: np.ndarray, n_panels: int) -> float:
             largest = max(largest, value)
         total = 0.0
         for k in range(size):
-            gap = panel[k] - largest
-            panel[k] = 0.0 if gap < _NEGLIGIBLE else math.exp(gap)
+            panel[k] = exp_of_negative(panel[k] - largest)
             total += panel[k]
         for k in range(size):
             panel[k] *= 1.0 / (total * n_panels)

@@ -38,7 +38,8 @@ def _pair_products(by_trait: np.ndarray) -> np.ndarray:
 def moments(traits: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """sum_j weights[j, c] t_j t_j', as (n_missions, K, K)."""
     if weights.shape[1] == 1:
-        return ((traits * weights).T @ traits)[None]
+        scaled = traits * np.sqrt(weights)
+        return (scaled.T @ scaled)[None]
     packed = _pair_products(traits.T.copy()) @ weights
     return packed.T[:, _triangle(traits.shape[1])[2]]
 
@@ -60,7 +61,7 @@ def quadratic_forms(
     )
     if weights is None:
         return forms, None
-    blends = (packed @ weights.T)[cells]
+    blends = (weights @ packed.T.copy()).T.copy()[cells]
     return forms, np.einsum("klj,lj->kj", blends, by_trait).T.copy()
 
 

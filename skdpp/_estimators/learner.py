@@ -25,7 +25,7 @@ from skdpp._training.objectives import Objective, maximum_likelihood
 from skdpp._training.start import parameters_of, seed_traits, start_at_popularity
 from skdpp._training.trainer import Schedule, train
 
-TUNE = {"lr": 0.1, "stream_lr": 0.1, "tau": 200, "stream_batches": 16}
+TUNE = {"lr": 0.2, "stream_lr": 0.1, "tau": 200, "stream_batches": 16}
 _HUGE = 1e12
 
 
@@ -37,7 +37,7 @@ class Learner(BasketDensity):
         n_components: int = 30,
         *,
         alpha: float = 1.0,
-        similarity_penalty: float = 1.5,
+        similarity_penalty: float = 0.5,
         diagonal: bool = True,
         max_iter: int = 100,
         tol: float = 1e-4,
@@ -132,8 +132,8 @@ class Learner(BasketDensity):
             0.0,
         )
 
-    def _auto_learning_rate(self, n_batches: int) -> float:
-        return TUNE["lr"]
+    def _auto_learning_rate(self, n_items: int) -> float:
+        return 0.2
 
     def _learn(
         self, X: Any, sample_weight: Any, *, is_chunk: bool, X_negative: Any = None
@@ -162,6 +162,7 @@ class Learner(BasketDensity):
         resumes: bool = False,
         is_chunk: bool = False,
         X_negative: Any = None,
+        max_iter: int | None = None,
     ) -> None:
         self._check_parameters()
         self.n_features_in_ = data.n_items
@@ -186,6 +187,8 @@ class Learner(BasketDensity):
         )
         adam = Adam(model, rank, stream.get("moments"), n_steps)
         schedule = self._schedule(data, resumes, is_chunk, n_steps)
+        if max_iter:
+            schedule = schedule._replace(max_iter=min(max_iter, schedule.max_iter))
         losses, self.converged_ = train(
             model, objective, data, adam, schedule, rng, self.n_jobs, self.verbose
         )
@@ -247,7 +250,7 @@ class Learner(BasketDensity):
             n_batches = math.ceil(data.baskets.n_baskets / self.batch_size)
         rate = self.learning_rate
         if isinstance(rate, str):
-            rate = self._auto_learning_rate(n_batches)
+            rate = self._auto_learning_rate(data.n_items)
         if is_chunk:
             n_steps += TUNE["tau"] * 8 * (resumes and not n_steps)
             rate *= TUNE["stream_lr"] / 0.1
@@ -258,7 +261,7 @@ class Learner(BasketDensity):
                 0.0,
             )
         return Schedule(
-            n_batches, rate / (3 if resumes else 1), self.max_iter, self.tol
+            n_batches, rate / (3 if resumes and self.converged_ else 1), self.max_iter, self.tol
         )
 
     def _set_kernel(self, model: Model) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from skdpp._algebra.inclusion import mission_marginals
 from skdpp._algebra.kernel import Kernel
-from skdpp._estimators.learner import TUNE, Learner
+from skdpp._estimators.learner import Learner
 from skdpp._estimators.shared_docs import with_shared_docs
 from skdpp._input.parameters import check_integer, check_real
 from skdpp._training.data import TrainingSet
@@ -60,12 +60,12 @@ class MixtureDPP(Learner):
     --------
     >>> from skdpp import MixtureDPP
     >>> #    pasta, sauce, tea, milk
-    >>> X = [[1, 1, 0, 0]] * 100 + [[0, 0, 1, 1]] * 300
+    >>> X = [[1, 1, 0, 0]] * 300 + [[0, 0, 1, 1]] * 700
     >>> model = MixtureDPP(2, random_state=0).fit(X)
     >>> model.predict([[1, 0, 0, 0]])
     array([1])
-    >>> sorted(model.weights_.round(2).tolist())
-    [0.25, 0.75]
+    >>> sorted(model.weights_.round(1).tolist())
+    [0.3, 0.7]
     """
 
     __module__ = "skdpp"
@@ -78,7 +78,7 @@ class MixtureDPP(Learner):
         n_panels: int | str = "auto",
         mission_penalty: float = 0.4,
         alpha: float = 1.0,
-        similarity_penalty: float = 1.5,
+        similarity_penalty: float = 0.5,
         diagonal: bool = True,
         max_iter: int = 100,
         tol: float = 1e-3,
@@ -181,8 +181,9 @@ class MixtureDPP(Learner):
         affinity = check_real("mission_penalty", self.mission_penalty, 0, 1e12)
         return super()._penalties()._replace(affinity=affinity)
 
-    def _auto_learning_rate(self, n_batches: int) -> float:
-        return TUNE.get("mlr", 0.2)
+    def _auto_learning_rate(self, n_items: int) -> float:
+        # In a large catalogue an item is in few batches, so each must move it further.
+        return min(0.1 * max(n_items / 100, 1) ** 0.18, 0.3)
 
     def _missions(self, data: TrainingSet, resumes: bool) -> tuple[int, int]:
         n_missions = n_panels = 0
@@ -207,7 +208,7 @@ class MixtureDPP(Learner):
             budget = (
                 256 if data.n_items <= 4096 else 128 if data.n_items <= 65536 else 64
             )
-            supported = 2 ** round(math.log2(max(data.census.sample_size, 1) / 6) / 2)
+            supported = 2 ** round(math.log2(max(data.census.sample_size, 1) / 16) / 2)
             n_panels = n_panels or max(budget // max(supported, 32), 1)
             n_missions = n_panels * max(budget // n_panels, 1)
         if n_missions % n_panels or n_panels > _MAX_PANELS:

@@ -31,10 +31,12 @@ Scored = list[tuple[Any, float]]
 _VALIDATION_SHARE, _MAX_VALIDATION = 0.2, 3000
 # On small data, where fits are cheap and the penalties matter, these are tried too.
 _ALTERNATIVES = (
-    {"mission_penalty": 0.8, "similarity_penalty": 6.0},
-    {"mission_penalty": 0.2, "n_panels": 4},
+    {"similarity_penalty": 2.0},
+    {"mission_penalty": 0.8, "similarity_penalty": 8.0},
+    {"mission_penalty": 0.2, "similarity_penalty": 0.2, "n_panels": 4},
 )
 _SMALL_CATALOGUE, _SMALL_DATA = 4096, 200_000
+_ROUGH_EPOCHS = 3
 
 
 class BasketRecommender(StoredEstimator):
@@ -150,35 +152,27 @@ class BasketRecommender(StoredEstimator):
             self.pair_weights_, self.blend_ = pair_weights, blend
         return self
 
-    def _validate(
-        self, data: TrainingSet, rng: np.random.Generator
-    ) -> tuple[Learner, np.ndarray]:
+    def _validate(self, data: TrainingSet, rng: np.random.Generator) -> tuple[Learner, np.ndarray]:
         """The learner and blend that best predict baskets they were not fitted on."""
         rest, validation = data.split(_VALIDATION_SHARE, _MAX_VALIDATION, rng)
         lift = Lift(self._pair_weights(rest), np.zeros(4))
-        trials = []
-        for learner in self._candidates(data, int(rng.integers(2**31))):
-            learner._train(rest)
-            terms = Ranker(learner._kernel, lift).held_out_terms(
-                validation, self.n_jobs
-            )
+        is_small = data.n_items <= _SMALL_CATALOGUE and len(data.baskets.items) <= _SMALL_DATA
+        first, trials = self._new_learner(int(rng.integers(2**31))), []
+        for changes in ({}, *(_ALTERNATIVES if is_small and self.estimator is None else ())):
+            learner = clone(first).set_params(**changes)
+            # The blend needs only a rough fit, which the final fit then carries on.
+            learner._train(rest, max_iter=None if is_small else _ROUGH_EPOCHS)
+            terms = Ranker(learner._kernel, lift).held_out_terms(validation, self.n_jobs)
             trials.append((learner, *fit_blend(terms, validation.sizes)))
         return min(trials, key=lambda trial: trial[2])[:2]
 
-    def _candidates(self, data: TrainingSet, seed: int) -> list[Learner]:
-        first = MixtureDPP() if self.estimator is None else clone(self.estimator)
-        if self.random_state is not None or first.random_state is None:
-            first.set_params(random_state=seed)
+    def _new_learner(self, seed: int) -> Learner:
+        learner = MixtureDPP() if self.estimator is None else clone(self.estimator)
+        if self.random_state is not None or learner.random_state is None:
+            learner.set_params(random_state=seed)
         if self.n_jobs is not None:
-            first.set_params(n_jobs=self.n_jobs)
-        is_small = (
-            data.n_items <= _SMALL_CATALOGUE and len(data.baskets.items) <= _SMALL_DATA
-        )
-        alternatives = _ALTERNATIVES if self.estimator is None and is_small else ()
-        return [
-            first,
-            *(clone(first).set_params(**changes) for changes in alternatives),
-        ]
+            learner.set_params(n_jobs=self.n_jobs)
+        return learner
 
     def _pair_weights(self, data: TrainingSet) -> sparse.csr_matrix:
         if self.pair_lift:

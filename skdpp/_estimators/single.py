@@ -6,7 +6,7 @@ from typing import Any, Self
 from skdpp._estimators.learner import Learner
 from skdpp._estimators.shared_docs import with_shared_docs
 from skdpp._input.matrices import check_baskets
-from skdpp._input.parameters import check_real
+from skdpp._input.parameters import check_flag, check_real
 from skdpp._training.data import Census, TrainingSet
 from skdpp._training.negatives import (
     DynamicNegatives,
@@ -86,6 +86,10 @@ class ContrastiveDPP(Learner):
     negative_weight : float or "auto", default="auto"
         From 0 to 1; "auto" is ``ratio / (1 + ratio)``. 1 is the paper's equation 4, in
         which the normaliser cancels and the likelihood drifts.
+    calibrate : bool, default=True
+        Whether generated negatives shape only the similarity of items, so that each
+        item keeps its observed frequency. If False they shift qualities too, as in the
+        paper. ``X_negative`` always acts on both.
     $kernel_parameters
     tol : float, default=1e-4
         $tol
@@ -116,8 +120,9 @@ class ContrastiveDPP(Learner):
         negatives: str | Mapping[str, float] = "dynamic",
         negative_ratio: float = 0.5,
         negative_weight: float | str = "auto",
+        calibrate: bool = True,
         alpha: float = 1.0,
-        similarity_penalty: float = 1.5,
+        similarity_penalty: float = 0.5,
         diagonal: bool = True,
         max_iter: int = 100,
         tol: float = 1e-4,
@@ -145,6 +150,7 @@ class ContrastiveDPP(Learner):
         self.negatives = negatives
         self.negative_ratio = negative_ratio
         self.negative_weight = negative_weight
+        self.calibrate = calibrate
 
     def fit(
         self, X: Any, y: None = None, sample_weight: Any = None, X_negative: Any = None
@@ -218,6 +224,7 @@ class ContrastiveDPP(Learner):
         self, data: TrainingSet, census: Census, X_negative: Any
     ) -> Objective:
         ratio = check_real("negative_ratio", self.negative_ratio, 0, _MAX_RATIO)
+        check_flag("calibrate", self.calibrate)
         weight = ratio / (1 + ratio)
         if self.negative_weight != "auto":
             weight = check_real(
@@ -238,7 +245,7 @@ class ContrastiveDPP(Learner):
             return maximum_likelihood
         total = sum(shares.values())
         mix = [(sources[kind], shares[kind] / total) for kind in sorted(shares)]
-        return ContrastiveEstimation(mix, ratio, weight, independent)
+        return ContrastiveEstimation(mix, ratio, weight, independent, self.calibrate)
 
     def _shares(self) -> dict[str, float]:
         given = (
@@ -307,7 +314,7 @@ class NCEDPP(Learner):
         *,
         negative_ratio: float = 0.5,
         alpha: float = 1.0,
-        similarity_penalty: float = 1.5,
+        similarity_penalty: float = 0.5,
         diagonal: bool = True,
         max_iter: int = 100,
         tol: float = 1e-4,

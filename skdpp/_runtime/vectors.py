@@ -102,6 +102,24 @@ def _sum(_: Any, value: Any) -> Any:
     return types.float64(_register), emit
 
 
+@intrinsic
+def _prefetch(_: Any, vector: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, args)[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return types.void(vector, types.intp), emit
+
+
+@inline
+def prefetch(x: np.ndarray) -> None:
+    """Start to fetch a row that will be read soon."""
+    for k in range(0, len(x), 64 // x.itemsize):
+        _prefetch(x, k)
+
+
 @inline
 def copy_row(out: np.ndarray, x: np.ndarray) -> None:
     """out = x"""
@@ -140,15 +158,46 @@ def combine(
     x: np.ndarray,
     weights: np.ndarray,
     rows: np.ndarray,
-    first: int,
-    last: int,
 ) -> None:
-    """out = factor * x + weights[first:last] @ rows[first:last]"""
-    for k in range(0, len(out), LANES):
-        total = _multiply_add(_repeat(factor), _load(x, k), _repeat(0.0))
-        for row in range(first, last):
-            total = _multiply_add(_repeat(weights[row]), _load(rows[row], k), total)
-        _store(out, k, total)
+    """out = factor * x + weights[: len(rows)] @ rows"""
+    scale, zero = _repeat(factor), _repeat(0.0)
+    # Four registers at a time share each weight and hide the adder's latency.
+    whole = len(out) - len(out) % (4 * LANES)
+    for k in range(0, whole, 4 * LANES):
+        a = _multiply_add(scale, _load(x, k), zero)
+        b = _multiply_add(scale, _load(x, k + LANES), zero)
+        c = _multiply_add(scale, _load(x, k + 2 * LANES), zero)
+        d = _multiply_add(scale, _load(x, k + 3 * LANES), zero)
+        for index in range(len(rows)):
+            weight, row = _repeat(weights[index]), rows[index]
+            a = _multiply_add(weight, _load(row, k), a)
+            b = _multiply_add(weight, _load(row, k + LANES), b)
+            c = _multiply_add(weight, _load(row, k + 2 * LANES), c)
+            d = _multiply_add(weight, _load(row, k + 3 * LANES), d)
+        _store(out, k, a)
+        _store(out, k + LANES, b)
+        _store(out, k + 2 * LANES, c)
+        _store(out, k + 3 * LANES, d)
+    for k in range(whole, len(out), LANES):
+        a = _multiply_add(scale, _load(x, k), zero)
+        for index in range(len(rows)):
+            a = _multiply_add(_repeat(weights[index]), _load(rows[index], k), a)
+        _store(out, k, a)
+
+
+@inline
+def exp_of_negative(x: float) -> float:
+    """exp(x) for x <= 0, to 14 digits; 0 below -40, where no sum near 1 would notice.
+
+    It is a Taylor series of exp(x / 64) squared six times. Unlike a call to the C
+    library, that vectorises.
+    """
+    y, result = max(x, -40.0) / 64, 1.0
+    for degree in range(14, 0, -1):
+        result = 1.0 + result * (y * (1.0 / degree))
+    for _ in range(6):
+        result *= result
+    return 0.0 if x < -40.0 else result
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:

@@ -17,7 +17,7 @@ from skdpp._algebra.normaliser import normaliser_terms, quadratic_forms, sum_ter
 from skdpp._input.baskets import Baskets
 from skdpp._runtime.compiler import jit_in_place
 from skdpp._runtime.threads import Workers, spans
-from skdpp._runtime.vectors import add_multiple, aligned_zeros, dot, scale_row
+from skdpp._runtime.vectors import add_multiple, aligned_zeros, dot, prefetch, scale_row
 from skdpp._training.data import Census, entries_by_item
 
 TRAIT_NORM_LIMIT = 1e3  # d is at least a millionth of the quality.
@@ -34,8 +34,8 @@ class Parameters(NamedTuple):
 
 class Penalties(NamedTuple):
     alpha: float  # Times sum_j quality_j / count_j, on the mean log-likelihood.
-    similarity: float  # Times sum_j log(1 + |t_j|^2), on the summed log-likelihood.
-    affinity: float  # Times |affinity|^2, on the summed log-likelihood.
+    similarity: float  # Times log(n_items) sum_j (|v_j|^2 / L_jj)^2, on the sum.
+    affinity: float  # Times |affinity|^2, on the sum.
 
 
 class Weights(NamedTuple):
@@ -88,7 +88,7 @@ class Model:
             [frequencies, self.log_odds, penalties.alpha / (frequencies * size)]
         )
         self._penalties = (
-            penalties.similarity * diagonal / size,
+            penalties.similarity * diagonal * math.log(self.n_items) / size,
             penalties.affinity / (size * n_panels),
         )
         self._log_diagonal = aligned_zeros(parameters.affinity.shape, self.dtype)
@@ -158,7 +158,7 @@ class Model:
         traits, item_bias, affinity = (table[block] for table in self.parameters[:3])
         shares = self._shares[block]
         forms, products = quadratic_forms(traits, pull.inverses, shares)
-        bias_gradient, sums = np.empty_like(item_bias), np.zeros(self.n_missions + 2)
+        bias_gradient, sums = np.empty_like(item_bias), np.zeros(self.n_missions + 2, self.dtype)
         _finish_gradients(
             (traits, item_bias, affinity),
             shares,
@@ -226,7 +226,9 @@ def _finish_gradients(
     """
     traits, item_bias, affinity = parameters
     similarity_penalty, affinity_penalty, mean_bias, is_on_sphere = scalars
-    n_missions = shares.shape[1]
+    n_missions, real = shares.shape[1], shares.dtype.type
+    on_mean = value = 0.0
+    decay = real(2.0 * affinity_penalty)
     for item in range(len(traits)):
         on_traits, on_quality = out[0][item], out[2][item]
         frequency, log_odds, price = priors[item, 0], priors[item, 1], priors[item, 2]
@@ -241,22 +243,26 @@ def _finish_gradients(
         run = first_item + item
         for slot in range(pull.item_starts[run], pull.item_starts[run + 1]):
             entry, basket = pull.pairs[slot, 0], pull.pairs[slot, 1]
-            weight = pull.weights[basket]
+            ahead = min(slot + 6, len(pull.pairs) - 1)
+            prefetch(pull.slopes[pull.pairs[ahead, 0]])
+            prefetch(pull.posteriors[pull.pairs[ahead, 1]])
+            weight = real(pull.weights[basket])
             anchor -= pull.anchors[basket]
             add_multiple(on_traits, 2.0 * weight, pull.slopes[entry])
             for mission in range(n_missions):
                 on_quality[mission] += weight * pull.posteriors[basket, mission]
 
-        total = squares = 0.0
+        total = squares = real(0.0)
         for mission in range(n_missions):
             own = affinity[item, mission]
             total += on_quality[mission]
             sums[mission] += on_quality[mission]
-            on_quality[mission] -= 2.0 * affinity_penalty * own
+            on_quality[mission] -= decay * own
             squares += own * own
 
         norm = 1.0 + dot(traits[item], traits[item])
-        radial = 2.0 * (total + similarity_penalty) / norm
+        likeness = 1.0 - 1.0 / norm
+        radial = 2.0 * (total + 2.0 * similarity_penalty * likeness / norm) / norm
         if is_on_sphere:
             radial = dot(on_traits, traits[item]) / (norm - 1.0)
         add_multiple(on_traits, -radial, traits[item])
@@ -264,6 +270,7 @@ def _finish_gradients(
         bias = item_bias[item, 0] + mean_bias
         cost = price * math.exp(log_odds + bias)
         out[1][item, 0] = total + anchor - cost
-        sums[-2] += anchor - cost
-        sums[-1] += anchor * bias - cost - affinity_penalty * squares
-        sums[-1] -= similarity_penalty * math.log(norm)
+        on_mean += anchor - cost
+        value += anchor * bias - cost - affinity_penalty * squares
+        value -= similarity_penalty * likeness**2
+    sums[-2], sums[-1] = on_mean, value

@@ -28,6 +28,7 @@ class Negatives(Protocol):
     # The log of the share of its probability under independent items, below which a
     # negative is pushed no further.
     log_floor: float
+    is_generated: bool
 
     def draw(
         self,
@@ -54,6 +55,7 @@ def _copies(positives: WeightedBaskets, count: int) -> WeightedBaskets:
 class ProductNegatives:
     """Equation 6: every item independently, at its own frequency."""
 
+    is_generated = True
     def __init__(self, frequencies: np.ndarray) -> None:
         self.log_floor = FLOORS["product"]
         self._frequencies = frequencies
@@ -79,6 +81,7 @@ class ProductNegatives:
 class GivenNegatives:
     """The user's own baskets that should be unlikely."""
 
+    is_generated = False
     def __init__(self, baskets: Baskets) -> None:
         self.log_floor = FLOORS["given"]
         self._baskets = baskets
@@ -98,6 +101,7 @@ class GivenNegatives:
 class DynamicNegatives:
     """Algorithm 1: swap an item for one that the present kernel would add."""
 
+    is_generated = True
     log_floor = -math.inf  # The kernel's own draws cannot reach probability 0.
 
     def __init__(self, frequencies: np.ndarray) -> None:
@@ -204,6 +208,7 @@ def _swap_by_kernel(
 class ExplicitNegatives:
     """Algorithm 3: swap an item for one that is rarely seen with another item."""
 
+    is_generated = True
     def __init__(self, data: TrainingSet, frequencies: np.ndarray) -> None:
         self.log_floor = FLOORS["explicit"]
         self._data, self._frequencies = data, frequencies

@@ -50,9 +50,10 @@ class ContrastiveEstimation:
         ratio: float,
         weight: float,
         independent: ProductNegatives,
+        calibrate: bool,
     ) -> None:
         self._sources, self._ratio, self._weight = sources, ratio, weight
-        self._independent = independent
+        self._independent, self._calibrate = independent, calibrate
 
     def __call__(
         self,
@@ -62,12 +63,13 @@ class ContrastiveEstimation:
         workers: Workers,
     ) -> tuple[Baskets, Weigh]:
         baskets, weights = positives
-        parts, part_weights, log_floors = [], [], []
+        parts, part_weights, log_floors, anchored = [], [], [], []
         for source, share in self._sources:
             count = math.ceil(share * self._ratio * baskets.n_baskets)
             drawn = source.draw(positives, count, model, rng, workers)
             parts.append(drawn.baskets)
             part_weights.append(drawn.weights * (self._weight * share * weights.sum()))
+            anchored.append(np.full(count, self._calibrate and source.is_generated))
             log_floors.append(np.full(count, source.log_floor))
         negatives, against = Baskets.join(parts), np.concatenate(part_weights)
         log_floor = np.concatenate(log_floors) + self._independent.log_probabilities(
@@ -77,11 +79,10 @@ class ContrastiveEstimation:
         def weigh(log_p: np.ndarray) -> Weights:
             positive, negative = log_p[: len(weights)], log_p[len(weights) :]
             pushes = -against * expit(negative - log_floor)
-            kept = 1 + pushes.sum() / weights.sum()
             return Weights(
                 weights @ positive - against @ np.logaddexp(negative, log_floor),
                 np.concatenate([weights, pushes]),
-                np.concatenate([weights * kept, np.zeros(len(pushes))]),
+                np.concatenate([weights, pushes * np.concatenate(anchored)]),
             )
 
         return Baskets.join([baskets, negatives]), weigh

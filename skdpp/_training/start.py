@@ -7,7 +7,7 @@ from skdpp._runtime.vectors import aligned_zeros, padded
 from skdpp._training.data import Census, TrainingSet
 from skdpp._training.model import TRAIT_NORM_LIMIT, Parameters
 
-START = {"norm": 0.3, "boost": 2.0, "noise": 0.1}
+START = {"norm": 0.7, "boost": 2.0, "noise": 0.1}
 
 
 def _zeros(n_items: int, rank: int, n_missions: int) -> Parameters:

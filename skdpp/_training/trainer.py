@@ -38,24 +38,24 @@ def train(
 ) -> tuple[list[float], bool]:
     """Run epochs; return the loss of each, and whether the run converged.
 
-    An epoch that gains less than ``tol`` times the loss cuts the learning rate, and
-    the third such epoch ends the run. A ``tol`` of 0 runs every epoch.
+    An epoch that gains less than ``tol`` of the log-likelihood cuts the learning rate,
+    and the third such epoch ends the run. A gain in the penalised likelihood counts as
+    well as one in the objective, which negatives make noisy. A ``tol`` of 0 runs every
+    epoch.
     """
     losses: list[float] = []
-    slowdowns = 0
+    slowdowns, best = 0, np.full(2, -np.inf)
     epochs = range(schedule.max_iter)
     progress = tqdm(epochs, unit="epoch") if verbose else None
     with Workers(n_jobs) as workers, single_threaded_blas(), np.errstate(all="ignore"):
         model.refresh(workers)
         for _ in progress or epochs:
             rate = schedule.learning_rate / _SLOWDOWN ** min(slowdowns, 4)
-            loss = 0.0
+            means = np.zeros(2)
             for batch in data.minibatches(schedule.n_batches, rng):
                 adam.begin_step(rate)
-                loss -= (
-                    _step(model, objective, batch, adam, rng, workers)
-                    / schedule.n_batches
-                )
+                means += _step(model, objective, batch, adam, rng, workers)
+            means /= schedule.n_batches
             logs = model.density.log_diagonal
             if (
                 not -_LOG_LIMIT
@@ -64,11 +64,12 @@ def train(
                 < _LOG_LIMIT
             ):
                 raise ValueError(_DIVERGED)
-            if losses and losses[-1] - loss < schedule.tol * max(abs(loss), 1.0):
+            if (means < best + schedule.tol * max(abs(means[1]), 1.0)).all():
                 slowdowns += 1
-            losses.append(float(loss))
+            best = np.maximum(best, means)
+            losses.append(-float(means[0]))
             if progress is not None:
-                progress.set_postfix(loss=f"{loss:.4f}")
+                progress.set_postfix(loss=f"{losses[-1]:.4f}")
             if schedule.tol and slowdowns == _SLOWDOWNS_TO_CONVERGE:
                 return losses, True
     return losses, False
@@ -81,8 +82,8 @@ def _step(
     adam: Adam,
     rng: np.random.Generator,
     workers: Workers,
-) -> float:
-    """Take one step uphill, and return the objective before it."""
+) -> tuple[float, float]:
+    """Take one step uphill; return the objective and the likelihood before it."""
     baskets, weigh = objective(positives, model, rng, workers)
     evidence = evaluate(model.density, baskets, workers, posteriors=True, slopes=True)
     weights = weigh(evidence.log_probabilities)
@@ -100,4 +101,5 @@ def _step(
     value = weights.value + sums[-1]
     if not math.isfinite(value + model.density.log_priors.sum()):
         raise ValueError(_DIVERGED)
-    return value
+    log_p = evidence.log_probabilities[: len(positives.weights)]
+    return value, positives.weights @ log_p + sums[-1]

@@ -172,7 +172,7 @@ def _kernel_total(
     return total
 
 
-@subroutine
+@inline
 def kernel_score(
     catalogue: Catalogue, scratch: Scratch, size: int, regain: float, item: int
 ) -> float:

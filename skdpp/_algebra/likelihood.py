@@ -80,7 +80,9 @@ def _evaluate(
     for row in range(first, last):
         start = baskets.starts[row]
         basket = baskets.items[start : baskets.starts[row + 1]]
-        for item in baskets.items[baskets.starts[row + 1] : baskets.starts[min(row + 2, last)]]:
+        for item in baskets.items[
+            baskets.starts[row + 1] : baskets.starts[min(row + 2, last)]
+        ]:
             prefetch(density.traits[item])
             prefetch(density.log_diagonal[item])
         score_missions(density, basket, posterior)

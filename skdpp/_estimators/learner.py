@@ -25,7 +25,6 @@ from skdpp._training.objectives import Objective, maximum_likelihood
 from skdpp._training.start import parameters_of, seed_traits, start_at_popularity
 from skdpp._training.trainer import Schedule, train
 
-TUNE = {"lr": 0.2, "stream_lr": 0.1, "tau": 200, "stream_batches": 16}
 _HUGE = 1e12
 
 
@@ -186,7 +185,7 @@ class Learner(BasketDensity):
             parameters, census, penalties, diagonal=self.diagonal, n_panels=n_panels
         )
         adam = Adam(model, rank, stream.get("moments"), n_steps)
-        schedule = self._schedule(data, resumes, is_chunk, n_steps)
+        schedule = self._schedule(data, census, resumes, is_chunk)
         if max_iter:
             schedule = schedule._replace(max_iter=min(max_iter, schedule.max_iter))
         losses, self.converged_ = train(
@@ -229,40 +228,37 @@ class Learner(BasketDensity):
             "Lower n_components or n_mixtures, or drop rare items with min_frequency.",
         )
         if not resumes:
-            return start_at_popularity(data, rank, n_missions, self.alpha, rng)
+            return start_at_popularity(data, rank, n_missions, rng)
         if len(self.components_) != self.n_components:
             raise ValueError(
                 f"n_components={self.n_components}, but the fit to be continued has "
                 f"{len(self.components_)}. Call fit with warm_start=False."
             )
         # Measured from the old counts, qualities follow the new counts at once.
-        return parameters_of(self._kernel, Census(*self._census))
+        base = Census(*self._census).base_log_qualities(self.alpha)
+        return parameters_of(self._kernel, base)
 
     def _schedule(
-        self, data: TrainingSet, resumes: bool, is_chunk: bool, n_steps: int
+        self, data: TrainingSet, census: Census, resumes: bool, is_chunk: bool
     ) -> Schedule:
-        if isinstance(self.batch_size, str):
-            # A step visits the whole catalogue, so a batch should cost about as much.
-            n_batches = max(16, len(data.baskets.items) // max(2 * data.n_items, 8192))
-            if is_chunk:
-                n_batches = max(n_batches, TUNE["stream_batches"])
-        else:
-            n_batches = math.ceil(data.baskets.n_baskets / self.batch_size)
-        rate = self.learning_rate
+        rate, n_baskets = self.learning_rate, data.census.n_baskets
         if isinstance(rate, str):
             rate = self._auto_learning_rate(data.n_items)
-        if is_chunk:
-            n_steps += TUNE["tau"] * 8 * (resumes and not n_steps)
-            rate *= TUNE["stream_lr"] / 0.1
-            return Schedule(
-                n_batches,
-                rate / (1 + n_steps / TUNE["tau"]) ** TUNE.get("pow", 0.5),
-                1,
-                0.0,
+        if isinstance(self.batch_size, str):
+            # A step visits the whole catalogue, so a batch should cost about as much.
+            n_batches = len(data.baskets.items) // max(2 * data.n_items, 8192)
+            n_batches = max(
+                n_batches, min(math.ceil(n_baskets / 64), 16) if is_chunk else 16
             )
-        return Schedule(
-            n_batches, rate / (3 if resumes and self.converged_ else 1), self.max_iter, self.tol
-        )
+        else:
+            n_batches = math.ceil(data.baskets.n_baskets / self.batch_size)
+        if is_chunk:
+            # Steps shrink as in a running mean, so that a chunk weighs by its size.
+            rate *= min(math.sqrt(n_baskets / n_batches) / 4, 4)
+            return Schedule(n_batches, rate / (1 + census.n_baskets / 1500), 1, 0.0)
+        if resumes and self.converged_:
+            rate /= 3
+        return Schedule(n_batches, rate, self.max_iter, self.tol)
 
     def _set_kernel(self, model: Model) -> None:
         self._set_factors(

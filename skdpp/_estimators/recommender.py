@@ -152,17 +152,26 @@ class BasketRecommender(StoredEstimator):
             self.pair_weights_, self.blend_ = pair_weights, blend
         return self
 
-    def _validate(self, data: TrainingSet, rng: np.random.Generator) -> tuple[Learner, np.ndarray]:
+    def _validate(
+        self, data: TrainingSet, rng: np.random.Generator
+    ) -> tuple[Learner, np.ndarray]:
         """The learner and blend that best predict baskets they were not fitted on."""
         rest, validation = data.split(_VALIDATION_SHARE, _MAX_VALIDATION, rng)
         lift = Lift(self._pair_weights(rest), np.zeros(4))
-        is_small = data.n_items <= _SMALL_CATALOGUE and len(data.baskets.items) <= _SMALL_DATA
+        is_small = (
+            data.n_items <= _SMALL_CATALOGUE and len(data.baskets.items) <= _SMALL_DATA
+        )
         first, trials = self._new_learner(int(rng.integers(2**31))), []
-        for changes in ({}, *(_ALTERNATIVES if is_small and self.estimator is None else ())):
+        for changes in (
+            {},
+            *(_ALTERNATIVES if is_small and self.estimator is None else ()),
+        ):
             learner = clone(first).set_params(**changes)
             # The blend needs only a rough fit, which the final fit then carries on.
             learner._train(rest, max_iter=None if is_small else _ROUGH_EPOCHS)
-            terms = Ranker(learner._kernel, lift).held_out_terms(validation, self.n_jobs)
+            terms = Ranker(learner._kernel, lift).held_out_terms(
+                validation, self.n_jobs
+            )
             trials.append((learner, *fit_blend(terms, validation.sizes)))
         return min(trials, key=lambda trial: trial[2])[:2]
 

@@ -92,7 +92,7 @@ def _convert(estimator: Any, X: Any, name: str) -> Baskets:
         labels = any(
             word in str(error) for word in ("string", "sequence", "'set'", "of type")
         )
-        if not labels or "argument must be" in str(error) and "'set'" not in str(error):
+        if not labels or ("argument must be" in str(error) and "'set'" not in str(error)):
             raise
         raise ValueError(
             f"{name} must be a numeric matrix with one column per item. For lists of "

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -40,6 +40,12 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         if self._pool is not None:
             self._pool.shutdown()
+
+    def start(self, job: Callable[..., Any], *args: Any) -> Callable[[], Any]:
+        """Begin a job on the side; calling the result waits for it."""
+        if self._pool is None:
+            return partial(job, *args)
+        return self._pool.submit(job, *args).result
 
     def map(self, task: Callable[[Any], Any], chunks: Sequence[Any]) -> list[Any]:
         """Results in the order of ``chunks``, whichever thread ran each."""

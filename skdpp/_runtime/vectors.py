@@ -105,9 +105,13 @@ def _sum(_: Any, value: Any) -> Any:
 @intrinsic
 def _prefetch(_: Any, vector: Any, start: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args)[0], cgutils.voidptr_t)
+        address = builder.bitcast(
+            _address(context, builder, signature, args)[0], cgutils.voidptr_t
+        )
         kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        function = cgutils.get_or_insert_function(
+            builder.module, kind, "llvm.prefetch.p0"
+        )
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
 
     return types.void(vector, types.intp), emit

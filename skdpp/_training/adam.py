@@ -11,7 +11,7 @@ from skdpp._training.model import TRAIT_NORM_LIMIT, Model
 _DECAYS = 0.8, 0.98
 _EPSILON = 1e-12
 # The step of each table of `Parameters`, relative to the learning rate.
-RATES = [1.0, 0.1, 1.0, 0.1, 0.2]
+_RATES = 1.0, 0.1, 1.0, 0.1, 0.2
 
 
 class Adam:
@@ -40,7 +40,7 @@ class Adam:
         model = self._model
         on_traits, on_bias, on_affinity = gradients
         # A row's step has the same length at any rank.
-        scale = self._step * RATES[0] / math.sqrt(max(self._rank, 1))
+        scale = self._step * _RATES[0] / math.sqrt(max(self._rank, 1))
         self._precondition(0, block, on_traits)
         _move_traits(
             model.parameters.traits[block], on_traits, scale, not model.diagonal
@@ -61,7 +61,7 @@ class Adam:
         _to_step(gradient.ravel(), mean[rows].ravel(), square[rows].ravel(), constants)
 
     def _move(self, table: int, rows: slice, gradient: np.ndarray) -> None:
-        self._precondition(table, rows, gradient, self._step * RATES[table])
+        self._precondition(table, rows, gradient, self._step * _RATES[table])
         self._model.parameters[table][rows] += gradient
 
 

@@ -8,9 +8,12 @@ from scipy.special import logit
 
 from skdpp._input.baskets import Baskets
 from skdpp._runtime.compiler import jit_in_place
+from skdpp._runtime.threads import Workers
 
 _SKETCH_SIZE = 256
 _LEAST_BATCH = 64
+
+ByItem = tuple[np.ndarray, np.ndarray]
 
 
 class WeightedBaskets(NamedTuple):
@@ -57,9 +60,10 @@ class Census(NamedTuple):
         size = self.sample_size
         return smoothed_frequencies(self.counts * (size / self.n_baskets), size)
 
-    @property
-    def log_odds(self) -> np.ndarray:
-        return logit(self.frequencies)
+    def base_log_qualities(self, alpha: float) -> np.ndarray:
+        """The penalised optimum for independent items; exact while they are rare."""
+        frequencies = self.frequencies
+        return logit(frequencies) - np.log1p(alpha / (frequencies * self.sample_size))
 
 
 class TrainingSet:
@@ -101,7 +105,7 @@ class TrainingSet:
         ), self.baskets.take(rows)
 
     def minibatches(
-        self, n_batches: int, rng: np.random.Generator
+        self, n_batches: int, rng: np.random.Generator, workers: Workers
     ) -> Iterator[WeightedBaskets]:
         """One epoch. The weights of a batch sum to 1 on average.
 
@@ -116,9 +120,15 @@ class TrainingSet:
         order = rng.permutation(len(shares))
         deck = np.repeat(order, pieces[order])
         shares *= n_batches / pieces
-        for batch in range(n_batches):
+
+        def deal(batch: int) -> WeightedBaskets:
             rows = deck[batch::n_batches]
-            yield WeightedBaskets(self.baskets.take(rows), shares[rows])
+            return WeightedBaskets(self.baskets.take(rows), shares[rows])
+
+        upcoming = workers.start(deal, 0)
+        for batch in range(1, n_batches + 1):
+            present, upcoming = upcoming(), workers.start(deal, batch)
+            yield present
 
 
 @jit_in_place
@@ -134,7 +144,7 @@ def _hash_baskets(starts: np.ndarray, items: np.ndarray, out: np.ndarray) -> Non
         out[basket] = state
 
 
-def entries_by_item(baskets: Baskets, n_items: int) -> tuple[np.ndarray, np.ndarray]:
+def entries_by_item(baskets: Baskets, n_items: int) -> ByItem:
     """The transpose: where each item's run starts, and its (entry, basket) pairs."""
     starts = np.zeros(n_items + 2, np.int64)
     pairs = np.empty((len(baskets.items), 2), np.int64)

@@ -14,7 +14,8 @@ from skdpp._runtime.compiler import jit_in_place, subroutine
 from skdpp._runtime.threads import Workers, spans_of_cost
 from skdpp._training.data import TrainingSet
 
-TUNE = {"m": 32, "ridge": 20.0, "z": 0.7}
+_RIDGE = 10.0
+_NOISE = 0.4  # Standard deviations taken off each surplus of pairs.
 _SWEEPS = 15
 # The logs of the blend's two coefficients, then its two exponents.
 _USUAL_BLEND = np.array([-2.5, 1.0, 0.3, 0.5])
@@ -29,7 +30,8 @@ def fit_pair_weights(data: TrainingSet, n_jobs: int | None) -> sparse.csr_matrix
         holders.indptr.astype(np.int64), holders.indices.astype(np.int32, copy=False)
     )
     source = data.baskets, data.weights, index, counts, data.census.n_baskets
-    width = min(TUNE["m"], n_items)
+    # Memory grows with the square of the number of predictors.
+    width = min(48 if n_items <= 2**16 else 24, n_items)
     predictors = np.full((n_items, width), -1, np.int32)
     excess = np.zeros((n_items, width))
     chunks = spans_of_cost(
@@ -42,8 +44,6 @@ def fit_pair_weights(data: TrainingSet, n_jobs: int | None) -> sparse.csr_matrix
             source,
             rows.start,
             rows.stop,
-            TUNE["ridge"],
-            TUNE["z"],
             room,
             predictors,
             excess,
@@ -73,7 +73,7 @@ def fit_pair_weights(data: TrainingSet, n_jobs: int | None) -> sparse.csr_matrix
 
         workers.map(covary, chunks)
     weights = np.zeros_like(excess)
-    _regress(predictors, covariances, excess, TUNE["ridge"], weights)
+    _regress(predictors, covariances, excess, weights)
     matrix = sparse.csr_matrix(
         (weights.ravel()[slots].astype(np.float32), slots // width, starts),
         shape=(n_items, n_items),
@@ -102,8 +102,6 @@ def _choose_predictors(
     source: tuple,
     first: int,
     last: int,
-    ridge: float,
-    noise: float,
     room: tuple,
     predictors: np.ndarray,
     excess: np.ndarray,
@@ -115,8 +113,8 @@ def _choose_predictors(
         merits[:] = 0.0
         for partner in partners[: _count_partners(source, item, together, partners)]:
             expected = counts[item] * counts[partner] / n_baskets
-            surplus = together[partner] - expected - noise * np.sqrt(expected + 1.0)
-            merit = surplus / np.sqrt(counts[partner] + ridge)
+            surplus = together[partner] - expected - _NOISE * np.sqrt(expected + 1.0)
+            merit = surplus / np.sqrt(counts[partner] + _RIDGE)
             together[partner] = 0.0
             if partner == item or merit <= merits[-1]:
                 continue
@@ -170,7 +168,6 @@ def _regress(
     predictors: np.ndarray,
     covariances: np.ndarray,
     excess: np.ndarray,
-    ridge: float,
     weights: np.ndarray,
 ) -> None:
     """Coordinate descent; ``excess`` becomes the part that is still unexplained."""
@@ -183,7 +180,9 @@ def _regress(
             largest = 0.0
             for slot in range(size):
                 row = slot * (slot + 1) // 2
-                step = (left[slot] - ridge * own[slot]) / (triangle[row + slot] + ridge)
+                step = (left[slot] - _RIDGE * own[slot]) / (
+                    triangle[row + slot] + _RIDGE
+                )
                 step = max(step, -own[slot])
                 if step:
                     own[slot] += step

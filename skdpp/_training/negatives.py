@@ -21,7 +21,6 @@ from skdpp.sampling._discrete import (
 
 MAX_PROPOSALS = 200  # Then a pass over the catalogue draws from the same law.
 _CHUNK_ITEMS = 8192
-FLOORS = {"product": 0.0, "explicit": 0.0, "given": -7.0}
 
 
 class Negatives(Protocol):
@@ -55,9 +54,9 @@ def _copies(positives: WeightedBaskets, count: int) -> WeightedBaskets:
 class ProductNegatives:
     """Equation 6: every item independently, at its own frequency."""
 
-    is_generated = True
+    is_generated, log_floor = True, 0.0
+
     def __init__(self, frequencies: np.ndarray) -> None:
-        self.log_floor = FLOORS["product"]
         self._frequencies = frequencies
         self._log_odds = np.log(frequencies / (1 - frequencies))
         self._log_empty = np.log1p(-frequencies).sum()
@@ -81,9 +80,9 @@ class ProductNegatives:
 class GivenNegatives:
     """The user's own baskets that should be unlikely."""
 
-    is_generated = False
+    is_generated, log_floor = False, math.log(1e-3)
+
     def __init__(self, baskets: Baskets) -> None:
-        self.log_floor = FLOORS["given"]
         self._baskets = baskets
 
     def draw(
@@ -208,9 +207,9 @@ def _swap_by_kernel(
 class ExplicitNegatives:
     """Algorithm 3: swap an item for one that is rarely seen with another item."""
 
-    is_generated = True
+    is_generated, log_floor = True, 0.0
+
     def __init__(self, data: TrainingSet, frequencies: np.ndarray) -> None:
-        self.log_floor = FLOORS["explicit"]
         self._data, self._frequencies = data, frequencies
         self._table = weight_table(data.weights)
 

@@ -7,7 +7,8 @@ from skdpp._runtime.vectors import aligned_zeros, padded
 from skdpp._training.data import Census, TrainingSet
 from skdpp._training.model import TRAIT_NORM_LIMIT, Parameters
 
-START = {"norm": 0.7, "boost": 2.0, "noise": 0.1}
+_TRAIT_NORM = 0.7  # A third of each quality starts in the low-rank part.
+_SEED_AFFINITY, _AFFINITY_NOISE = 2.0, 0.1
 
 
 def _zeros(n_items: int, rank: int, n_missions: int) -> Parameters:
@@ -20,21 +21,18 @@ def start_at_popularity(
     data: TrainingSet,
     rank: int,
     n_missions: int,
-    alpha: float,
     rng: np.random.Generator,
 ) -> Parameters:
     """The best kernel of independent items; each mission leans to one real basket."""
     parameters = _zeros(data.n_items, rank, n_missions)
-    counts = data.census.frequencies * data.census.sample_size
-    parameters.item_bias[:, 0] = -np.log1p(alpha / counts)
     if n_missions > 1:
         shares = data.weights / data.weights.sum()
         seeds = data.baskets.take(rng.choice(len(shares), n_missions, p=shares))
         missions = np.repeat(np.arange(n_missions), seeds.sizes)
-        parameters.affinity[seeds.items, missions] = START["boost"]
+        parameters.affinity[seeds.items, missions] = _SEED_AFFINITY
         seen = data.census.counts > 0
         noise = rng.standard_normal((seen.sum(), n_missions), np.float32)
-        parameters.affinity[seen] += START["noise"] * noise
+        parameters.affinity[seen] += _AFFINITY_NOISE * noise
     return parameters
 
 
@@ -55,16 +53,16 @@ def seed_traits(
         blank &= census.counts > 0
     directions = rng.standard_normal((blank.sum(), rank), np.float32)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-    traits[blank, :rank] = directions * START["norm"]
+    traits[blank, :rank] = directions * _TRAIT_NORM
     if not diagonal:
         traits *= TRAIT_NORM_LIMIT / np.linalg.norm(traits, axis=1, keepdims=True)
 
 
-def parameters_of(kernel: Kernel, census: Census) -> Parameters:
+def parameters_of(kernel: Kernel, base: np.ndarray) -> Parameters:
     """The parameters of a fitted kernel, with the least affinity that gives it."""
     parameters = _zeros(kernel.n_items, kernel.traits.shape[1], kernel.n_missions)
     parameters.traits[:] = kernel.traits
-    rest = kernel.log_diagonal + (np.log(kernel.free_gains) - census.log_odds)[:, None]
+    rest = kernel.log_diagonal + (np.log(kernel.free_gains) - base)[:, None]
     item_bias = rest.mean(axis=1, keepdims=True)
     rest -= item_bias
     mission_bias = rest.mean(axis=0)

@@ -1,7 +1,7 @@
 """The one fit loop."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -9,7 +9,7 @@ from tqdm.auto import tqdm
 from skdpp._algebra.likelihood import evaluate
 from skdpp._runtime.threads import Workers, single_threaded_blas
 from skdpp._training.adam import Adam
-from skdpp._training.data import TrainingSet, WeightedBaskets
+from skdpp._training.data import TrainingSet, WeightedBaskets, entries_by_item
 from skdpp._training.model import Model
 from skdpp._training.objectives import Objective
 
@@ -52,17 +52,12 @@ def train(
         for _ in progress or epochs:
             rate = schedule.learning_rate / _SLOWDOWN ** min(slowdowns, 4)
             means = np.zeros(2)
-            for batch in data.minibatches(schedule.n_batches, rng):
+            for batch in data.minibatches(schedule.n_batches, rng, workers):
                 adam.begin_step(rate)
                 means += _step(model, objective, batch, adam, rng, workers)
             means /= schedule.n_batches
             logs = model.density.log_diagonal
-            if (
-                not -_LOG_LIMIT
-                < min(logs.min(), model.log_weights.min())
-                <= logs.max()
-                < _LOG_LIMIT
-            ):
+            if max(logs.max(), -logs.min(), -model.log_weights.min()) > _LOG_LIMIT:
                 raise ValueError(_DIVERGED)
             if (means < best + schedule.tol * max(abs(means[1]), 1.0)).all():
                 slowdowns += 1
@@ -85,19 +80,23 @@ def _step(
 ) -> tuple[float, float]:
     """Take one step uphill; return the objective and the likelihood before it."""
     baskets, weigh = objective(positives, model, rng, workers)
+    by_item = workers.start(entries_by_item, baskets, model.n_items)
     evidence = evaluate(model.density, baskets, workers, posteriors=True, slopes=True)
     weights = weigh(evidence.log_probabilities)
-    pull = model.pull(baskets, evidence, weights)
+    pull = model.pull(by_item(), evidence, weights)
 
-    def move(block: slice) -> np.ndarray:
+    def move(block: slice) -> tuple[np.ndarray, Any]:
         gradients, sums = model.item_gradients(block, pull)
         adam.move_items(block, gradients)
-        return sums
+        return sums, model.refresh_block(block)
 
-    sums = sum(workers.map(move, model.blocks))
+    # Each block is refreshed while it is in cache, so a move of the missions' bias
+    # reaches the tables one step late.
+    block_sums, terms = zip(*workers.map(move, model.blocks), strict=True)
+    sums = sum(block_sums)
     if model.n_missions > 1:
         adam.move_missions(model.mission_gradients(pull, sums))
-    model.refresh(workers)
+    model.gather(list(terms))
     value = weights.value + sums[-1]
     if not math.isfinite(value + model.density.log_priors.sum()):
         raise ValueError(_DIVERGED)

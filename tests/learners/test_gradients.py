@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from scipy.special import expit
 
 from skdpp._algebra.likelihood import evaluate
 from skdpp._input.baskets import Baskets
 from skdpp._runtime.threads import Workers
-from skdpp._training.data import TrainingSet, WeightedBaskets
+from skdpp._training.data import TrainingSet, WeightedBaskets, entries_by_item
 from skdpp._training.model import Model, Parameters, Penalties
 from tests.learners import oracles
 
@@ -49,7 +48,7 @@ def value_and_gradients(model, baskets, weigh, anchors=None):
     weights = weigh(evidence.log_probabilities)
     if anchors is not None:
         weights = weights._replace(anchors=anchors)
-    pull = model.pull(baskets, evidence, weights)
+    pull = model.pull(entries_by_item(baskets, N_ITEMS), evidence, weights)
     on_items, sums = model.item_gradients(slice(0, N_ITEMS), pull)
     return weights.value + sums[-1], (*on_items, *model.mission_gradients(pull, sums))
 
@@ -110,7 +109,7 @@ def test_nce_objective_is_equation_7():
         positives.weights,
         dense_rows(baskets),
     )
-    frequencies = expit(model.log_odds)
+    frequencies = model._priors[:, 0]
     noise = np.where(rows, frequencies, 1 - frequencies).prod(axis=1)
     is_real = 1 / (1 + 0.5 * noise / np.exp(log_p))
     expected = (

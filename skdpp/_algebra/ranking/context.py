@@ -3,14 +3,14 @@
 The kernel scores item ``j`` as ``(sum_c P(c | A) d_jc) * gain_j``. Scores stay in these
 units, with the lift scaled to match, and are divided by their total at the end.
 
-A caller runs `enter` on a basket, `focus` for each context in it, and then `leave`.
+A caller runs `enter` on a basket, `focus` or `hold_out` for each context in it, and then `leave`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from skdpp._algebra.conditioning import condition, gain, multiply
+from skdpp._algebra.conditioning import condition, gain, multiply, solve
 from skdpp._algebra.likelihood import score_missions, softmax
 from skdpp._algebra.ranking.tables import (
     CEILING,
@@ -73,16 +73,28 @@ def leave(
 
 
 @inline
-def set_present(
-    catalogue: Catalogue, scratch: Scratch, item: int, present: bool
-) -> None:
-    """Take one item's lift and block out of the basket, or put them back."""
-    scratch.blocked[catalogue.places[item]] = present
-    sign = 1.0 if present else -1.0
-    for entry in range(catalogue.lift_starts[item], catalogue.lift_starts[item + 1]):
-        scratch.lifts[catalogue.lift_places[entry]] += (
-            sign * catalogue.lift_weights[entry]
-        )
+def hold_out(
+    catalogue: Catalogue,
+    scratch: Scratch,
+    basket: np.ndarray,
+    position: int,
+    n_touched: int,
+    needs_total: bool,
+) -> Context:
+    """`focus` on the basket without one item; ``position`` must count up from 0."""
+    if position == 0:
+        solve(scratch.work, len(basket))
+    # Put the previous item's lift and block back, and take this one's out.
+    for moved in range(max(position - 1, 0), position + 1):
+        item, sign = basket[moved], -1.0 if moved == position else 1.0
+        scratch.blocked[catalogue.places[item]] = sign > 0
+        for entry in range(
+            catalogue.lift_starts[item], catalogue.lift_starts[item + 1]
+        ):
+            scratch.lifts[catalogue.lift_places[entry]] += (
+                sign * catalogue.lift_weights[entry]
+            )
+    return focus(catalogue, scratch, basket, position, n_touched, needs_total)
 
 
 @subroutine
@@ -94,10 +106,7 @@ def focus(
     n_touched: int,
     needs_total: bool,
 ) -> Context:
-    """The context of ``basket`` without its item at ``left_out``.
-
-    Leaving an item out needs `conditioning.solve` and `set_present` first.
-    """
+    """The context of ``basket`` without its item at ``left_out``, if not `WHOLE`."""
     posterior, z = scratch.posterior, scratch.slope
     regain = 0.0
     for mission in range(len(posterior)):
@@ -109,7 +118,7 @@ def focus(
         copy_row(z, scratch.work.rows[left_out])
         traits = catalogue.density.traits[item]
         regain = 1.0 / max(1.0 - dot(z, traits), 1.0 / (1.0 + dot(traits, traits)))
-    softmax(posterior, 1)
+    softmax(posterior, catalogue.density.n_panels)
 
     scales, reach = catalogue.masses[1], 0.0
     for mission in range(len(posterior)):
@@ -166,7 +175,7 @@ def _kernel_total(
             total -= kernel_score(catalogue, scratch, size, regain, item)
     if total < 1e-4 * gross:  # Too much has cancelled.
         total = 0.0
-        for item in range(len(catalogue.places)):
+        for item in catalogue.order:
             if not scratch.blocked[catalogue.places[item]]:
                 total += kernel_score(catalogue, scratch, size, regain, item)
     return total
@@ -205,7 +214,7 @@ def grand_total(context: Context) -> float:
 def score(
     catalogue: Catalogue, scratch: Scratch, context: Context, place: int
 ) -> float:
-    item = np.intp(catalogue.order[place])
+    item = catalogue.order[place]
     own = kernel_score(catalogue, scratch, context.size, context.regain, item)
     return own + bonus(context, scratch.lifts[place])
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skdpp._algebra.conditioning import gains, solve
+from skdpp._algebra.conditioning import gains
 from skdpp._algebra.ranking.context import (
     WHOLE,
     Context,
@@ -12,10 +12,10 @@ from skdpp._algebra.ranking.context import (
     enter,
     focus,
     grand_total,
+    hold_out,
     kernel_score,
     leave,
     score,
-    set_present,
 )
 from skdpp._algebra.ranking.tables import TILE, Catalogue, Scratch
 from skdpp._input.baskets import Baskets
@@ -148,11 +148,11 @@ def _offer(
     scores: np.ndarray,
 ) -> None:
     item, value = (
-        np.intp(catalogue.order[place]),
+        catalogue.order[place],
         score(catalogue, scratch, context, place),
     )
     if _is_worse(items[0], scores[0], item, value):
-        _replace_top(items, scores, len(items), item, value)
+        _replace_top(items, scores, len(items), np.intp(item), value)
 
 
 @subroutine
@@ -174,43 +174,48 @@ def _replace_top(
 
 
 @jit_in_place
-def fill_held_out(
-    catalogue: Catalogue,
-    scratch: Scratch,
-    baskets: Baskets,
-    wants_ranks: bool,
-    out: np.ndarray,
+def fill_held_out_ranks(
+    catalogue: Catalogue, scratch: Scratch, baskets: Baskets, out: np.ndarray
 ) -> None:
-    """Hold out each entry in turn, from one factorisation per basket.
+    """For each entry, given the rest of its basket: the items ahead of it, and tied."""
+    for row in range(len(baskets.starts) - 1):
+        start = baskets.starts[row]
+        basket = baskets.items[start : baskets.starts[row + 1]]
+        n_touched = enter(catalogue, scratch, basket)
+        for position in range(len(basket)):
+            context = hold_out(
+                catalogue, scratch, basket, position, n_touched, n_touched > 0
+            )
+            place, result = (
+                np.intp(catalogue.places[basket[position]]),
+                out[start + position],
+            )
+            result[0], result[1] = _rank(catalogue, scratch, context, place, n_touched)
+        leave(catalogue, scratch, basket, n_touched)
 
-    A row of ``out`` gets the number of other items that score higher and the number
-    that tie. If ranks are not wanted, it gets what a blend is fitted from: the kernel's
-    probability of the item, its lift, and the sums of all lifts and of their squares.
+
+@jit_in_place
+def fill_held_out_terms(
+    catalogue: Catalogue, scratch: Scratch, baskets: Baskets, out: np.ndarray
+) -> None:
+    """For each entry, given the rest of its basket, what a blend is fitted from.
+
+    That is the kernel's probability of the item, its lift, and the sums of all lifts
+    and of their squares.
     """
     for row in range(len(baskets.starts) - 1):
         start = baskets.starts[row]
         basket = baskets.items[start : baskets.starts[row + 1]]
         n_touched = enter(catalogue, scratch, basket)
-        solve(scratch.work, len(basket))
-        needs_total = n_touched > 0 or not wants_ranks
-        for left_out in range(len(basket)):
-            item, result = np.intp(basket[left_out]), out[start + left_out]
-            place = catalogue.places[item]
-            set_present(catalogue, scratch, item, False)
-            context = focus(
-                catalogue, scratch, basket, left_out, n_touched, needs_total
+        for position in range(len(basket)):
+            context = hold_out(
+                catalogue, scratch, basket, position, n_touched, np.bool_(True)
             )
-            if wants_ranks:
-                result[0], result[1] = _rank(
-                    catalogue, scratch, context, place, n_touched
-                )
-            else:
-                own = kernel_score(
-                    catalogue, scratch, len(basket), context.regain, item
-                )
-                result[0], result[1] = own / context.kernel_total, scratch.lifts[place]
-                result[2], result[3] = context.lift_sum, context.lift_squares
-            set_present(catalogue, scratch, item, True)
+            item, result = basket[position], out[start + position]
+            own = kernel_score(catalogue, scratch, len(basket), context.regain, item)
+            result[0] = own / context.kernel_total
+            result[1] = scratch.lifts[catalogue.places[item]]
+            result[2], result[3] = context.lift_sum, context.lift_squares
         leave(catalogue, scratch, basket, n_touched)
 
 
@@ -239,7 +244,8 @@ def _rank(
                 value = score(catalogue, scratch, context, depth + k)
                 ahead, tied = ahead + (value > bar), tied + (value == bar)
         depth += TILE
-    for place in scratch.touched[:n_touched]:
+    for slot in range(n_touched):
+        place = np.intp(scratch.touched[slot])
         if _may_reach(catalogue, scratch, context, place, depth, bar):
             value = score(catalogue, scratch, context, place)
             ahead, tied = ahead + (value > bar), tied + (value == bar)

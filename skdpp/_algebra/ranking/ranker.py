@@ -8,7 +8,12 @@ import numpy as np
 
 from skdpp._algebra.kernel import Kernel
 from skdpp._algebra.likelihood import evaluate
-from skdpp._algebra.ranking.loops import fill_best, fill_held_out, finish_dense
+from skdpp._algebra.ranking.loops import (
+    fill_best,
+    fill_held_out_ranks,
+    fill_held_out_terms,
+    finish_dense,
+)
 from skdpp._algebra.ranking.tables import (
     TILE,
     Lift,
@@ -138,7 +143,7 @@ class Ranker:
 
     def held_out_ranks(self, baskets: Baskets, n_jobs: int | None) -> np.ndarray:
         """For each entry, given the rest of its basket: items ahead, and items tied."""
-        ranks = self._hold_out(baskets, True, n_jobs)
+        ranks = self._hold_out(fill_held_out_ranks, 2, baskets, n_jobs)
         if self._for_empty and len(rows := baskets.of_size(1)):
             ranks[baskets.starts[rows]] = self._for_empty.held_out_ranks(
                 baskets.take(rows), n_jobs
@@ -146,21 +151,20 @@ class Ranker:
         return ranks
 
     def held_out_terms(self, baskets: Baskets, n_jobs: int | None) -> np.ndarray:
-        """For each entry, the terms of its probability; see `fill_held_out`."""
-        return self._hold_out(baskets, False, n_jobs)
+        """For each entry, the terms of its probability; see `fill_held_out_terms`."""
+        return self._hold_out(fill_held_out_terms, 4, baskets, n_jobs)
 
     def _hold_out(
-        self, baskets: Baskets, wants_ranks: bool, n_jobs: int | None
+        self,
+        loop: Callable[..., None],
+        width: int,
+        baskets: Baskets,
+        n_jobs: int | None,
     ) -> np.ndarray:
-        out = np.empty((len(baskets.items), 2 if wants_ranks else 4))
+        out = np.empty((len(baskets.items), width))
 
         def run(rows: slice) -> None:
-            self._run(
-                fill_held_out,
-                baskets.view(rows),
-                wants_ranks,
-                out[baskets.entries(rows)],
-            )
+            self._run(loop, baskets.view(rows), out[baskets.entries(rows)])
 
         map_chunks(run, baskets.chunks(_CHUNK_ITEMS), n_jobs)
         return out

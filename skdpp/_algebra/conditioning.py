@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skdpp._runtime.compiler import inline, subroutine
+from skdpp._runtime.compiler import inline, paste, subroutine
 from skdpp._runtime.vectors import add_multiple, aligned_zeros, combine, copy_row, dot
 
 
@@ -46,7 +46,7 @@ def make_workspace(capacity: int, width: int) -> Workspace:
     )
 
 
-@subroutine
+@paste
 def condition(work: Workspace, traits: np.ndarray, basket: np.ndarray) -> float:
     """Condition on ``basket``, and return log det(I + T_A T_A')."""
     for position in range(len(basket)):
@@ -101,7 +101,7 @@ def multiply(work: Workspace, size: int, vector: np.ndarray, out: np.ndarray) ->
     _multiply(work, size, vector, work.spare[_WEIGHTS], out)
 
 
-@inline
+@paste
 def gain(work: Workspace, size: int, item_traits: np.ndarray) -> float:
     """1 + t' M t"""
     product = work.spare[_PRODUCT]

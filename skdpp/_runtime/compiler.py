@@ -41,3 +41,12 @@ def inline(function: Function) -> Function:
     """A `subroutine` so small that a call would cost more than its work."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "forceinline": True}
     return numba.njit(**options, **_OPTIONS)(function)
+
+
+def paste(function: Function) -> Function:
+    """A piece with one or two callers, compiled as a part of each.
+
+    The optimiser goes over a subroutine again at every level that calls it, so this
+    shortens the first run.
+    """
+    return numba.njit(inline="always", **_OPTIONS)(function)

@@ -138,6 +138,6 @@ def _remove_direction(
     last = len(direction) - 1
     scale = -1.0 / (norm * (norm + abs(direction[last])))
     weight = direction[last] + np.copysign(norm, direction[last])
-    combine(scratch, weight, basis[last], direction, basis, 0, last)
+    combine(scratch, weight, basis[last], direction, basis[:last])
     for i in range(last):
         add_multiple(basis[i, : len(scratch)], scale * direction[i], scratch)

@@ -113,8 +113,8 @@ def load_tile(
     prices = scratch.shift
     for row in range(rank):
         scratch.column[row] = -zonotope.cost[tile.basis[row]]
-    combine(prices, 0.0, tile.normals[0], scratch.column, tile.normals, 0, rank)
-    combine(tile.reduced_cost, 1.0, zonotope.cost, prices, zonotope.transposed, 0, rank)
+    combine(prices, 0.0, tile.normals[0], scratch.column, tile.normals[:rank])
+    combine(tile.reduced_cost, 1.0, zonotope.cost, prices, zonotope.transposed[:rank])
     for j in range(len(tile.bounds)):
         tile.bounds[j] = np.copysign(zonotope.half_lengths[j], -tile.reduced_cost[j])
     for item in basis:
@@ -169,7 +169,7 @@ def find_tile(
 def measure_heights(zonotope: Zonotope, normal: np.ndarray, out: np.ndarray) -> None:
     """out = generators @ normal"""
     rows = zonotope.transposed
-    combine(out, normal[0], rows[0], normal, rows, 1, len(rows))
+    combine(out, normal[0], rows[0], normal[1:], rows[1:])
 
 
 @inline

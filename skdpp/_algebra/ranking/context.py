@@ -6,7 +6,7 @@ units, with the lift scaled to match, and are divided by their total at the end.
 A caller runs `enter` on a basket, `focus` or `hold_out` for each context in it, and then `leave`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from skdpp._algebra.ranking.tables import (
     Catalogue,
     Scratch,
 )
-from skdpp._runtime.compiler import inline, subroutine
+from skdpp._runtime.compiler import inline, paste, subroutine
 from skdpp._runtime.vectors import add_multiple, copy_row, dot
 
 WHOLE = -1  # `focus` on the whole basket.
@@ -41,12 +41,12 @@ class Context(NamedTuple):
     quadratic: float
 
 
-@subroutine
-def enter(catalogue: Catalogue, scratch: Scratch, basket: np.ndarray) -> int:
+@paste
+def enter(catalogue: Catalogue, scratch: Scratch, basket: np.ndarray) -> Any:
     """Condition on ``basket``; return the number of places that it lifts."""
     condition(scratch.work, catalogue.density.traits, basket)
     score_missions(catalogue.density, basket, scratch.logits)
-    n_touched = 0
+    n_touched = np.intp(0)
     for item in basket:
         scratch.blocked[catalogue.places[item]] = True
         for entry in range(
@@ -72,7 +72,7 @@ def leave(
     scratch.remembered[0] = 0
 
 
-@inline
+@paste
 def hold_out(
     catalogue: Catalogue,
     scratch: Scratch,
@@ -152,7 +152,7 @@ def focus(
     )
 
 
-@subroutine
+@paste
 def _kernel_total(
     catalogue: Catalogue, scratch: Scratch, basket: np.ndarray, regain: float
 ) -> float:
@@ -210,7 +210,7 @@ def grand_total(context: Context) -> float:
     return context.kernel_total + lifted
 
 
-@inline
+@paste
 def score(
     catalogue: Catalogue, scratch: Scratch, context: Context, place: int
 ) -> float:

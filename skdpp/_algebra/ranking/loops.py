@@ -19,7 +19,7 @@ from skdpp._algebra.ranking.context import (
 )
 from skdpp._algebra.ranking.tables import TILE, Catalogue, Scratch
 from skdpp._input.baskets import Baskets
-from skdpp._runtime.compiler import inline, jit_in_place, subroutine
+from skdpp._runtime.compiler import inline, jit_in_place, paste, subroutine
 
 
 @jit_in_place
@@ -219,7 +219,7 @@ def fill_held_out_terms(
         leave(catalogue, scratch, basket, n_touched)
 
 
-@inline
+@paste
 def _rank(
     catalogue: Catalogue,
     scratch: Scratch,

@@ -1,6 +1,6 @@
 """Determinantal point processes for scikit-learn."""
 
-from skdpp import baselines, datasets, metrics, sampling
+from skdpp import baselines, datasets, metrics, plot, sampling
 from skdpp._estimators.mixture import MixtureDPP
 from skdpp._estimators.recommender import BasketRecommender
 from skdpp._estimators.single import NCEDPP, ContrastiveDPP, LowRankDPP
@@ -18,6 +18,7 @@ __all__ = [
     "baselines",
     "datasets",
     "metrics",
+    "plot",
     "sampling",
 ]
 __version__ = "0.1.0"

@@ -47,10 +47,10 @@ fig, ax = plt.subplots(figsize=(7, 4.4), layout="constrained")
 image = ax.imshow(means, cmap="Blues", aspect="auto")
 for (row, column), mean in np.ndenumerate(means):
     label = f"{mean:.1f} ± {spreads[row, column]:.1f}"
-    color = "white" if image.norm(mean) > 0.6 else "black"
+    color = "white" if mean > means.min() + 0.6 * np.ptp(means) else "black"
     ax.text(column, row, label, color=color, ha="center", va="center")
-ax.set_xticks(range(4), grid["dpp__negative_ratio"])
-ax.set_yticks(range(4), grid["dpp__alpha"])
+ax.set_xticks(range(4), map(str, grid["dpp__negative_ratio"]))
+ax.set_yticks(range(4), map(str, grid["dpp__alpha"]))
 ax.set(xlabel="negative_ratio", ylabel="alpha", title="3 folds of generated baskets")
 fig.colorbar(image, label="Mean percentile rank")
 plt.show()

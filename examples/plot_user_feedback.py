@@ -42,8 +42,9 @@ informed.fit(X, X_negative=encoder.transform(dismissed))
 # %%
 # What changed
 # ------------
-# After pesto, chianti drops. It drops less after another sauce, although a negative
-# does count against each of its items.
+# After pesto, chianti all but vanishes, and its substitute merlot drops. Chianti falls
+# after another sauce too, since a negative counts against each of its items. Lower
+# ``negative_ratio`` for a gentler effect.
 
 fig, axes = plt.subplots(1, 2, figsize=(9, 4), sharex=True, layout="constrained")
 for ax, sauce in zip(axes, ["pesto", "tomato sauce"], strict=True):

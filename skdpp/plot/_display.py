@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 # Names are the user's data: neither mathtext nor TeX may read them.
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -34,6 +35,16 @@ class Display:
             raise ValueError(f"ax must be None or one matplotlib Axes; got {ax!r}.")
         self.ax_, self.figure_ = ax, ax.figure
         return ax
+
+
+def draw_line(
+    ax: "Axes", x: Any, y: Any, overrides: dict[str, Any], **style: Any
+) -> "Line2D":
+    """Plot in ``style``, where the user's ``overrides``, aliases included, win."""
+    from matplotlib.cbook import normalize_kwargs
+    from matplotlib.lines import Line2D
+
+    return ax.plot(x, y, **style | normalize_kwargs(overrides, Line2D))[0]
 
 
 def show_legend(ax: "Axes") -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from skdpp._estimators.learner import Learner
-from skdpp.plot._display import Display, show_legend
+from skdpp.plot._display import Display, draw_line, show_legend
 from skdpp.plot._models import find_model
 
 if TYPE_CHECKING:
@@ -106,8 +106,9 @@ class LearningCurveDisplay(Display):
         """
         ax = self._use_axes(ax)
         epochs = np.arange(1, len(self.losses) + 1)
-        style = {"marker": ".", "label": self.name} | line_kwargs
-        (self.line_,) = ax.plot(epochs, self.losses, **style)
+        self.line_ = draw_line(
+            ax, epochs, self.losses, line_kwargs, marker=".", label=self.name
+        )
         ax.set(xlabel="Epoch", ylabel="Training loss")
         ax.locator_params("x", integer=True)
         show_legend(ax)

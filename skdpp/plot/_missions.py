@@ -60,7 +60,7 @@ class MissionsDisplay(Display):
         *,
         n_missions: int = 10,
         k: int = 6,
-        merge_above: float = 0.5,
+        merge_above: float = 0.2,
         item_names: Any = None,
         ax: "Axes | None" = None,
     ) -> Self:
@@ -78,9 +78,10 @@ class MissionsDisplay(Display):
             The most rows to draw.
         k : int, default=6
             The items in each row, ordered as by :meth:`skdpp.MixtureDPP.mission_items`.
-        merge_above : float, default=0.5
+        merge_above : float, default=0.2
             Missions are merged if the cosine of their departures from the average
-            basket is above this. 1 merges only exact copies.
+            basket is above this. Raise it for finer missions; 1 merges only exact
+            copies.
         item_names : list of shape (n_items,), default=None
             A name for each column. None takes those of the encoder or the data frame,
             or else the column numbers.
@@ -154,7 +155,7 @@ class MissionsDisplay(Display):
                 place + 0.5,
                 row + 0.5,
                 wrap_name(self.item_names[row][place]),
-                color="black" if brightness[row, place] > 0.5 else "white",
+                color="black" if brightness[row, place] > 0.55 else "white",
                 ha="center",
                 va="center",
                 fontsize="small",

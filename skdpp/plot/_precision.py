@@ -7,7 +7,7 @@ import numpy as np
 
 from skdpp._input.parameters import check_integer
 from skdpp.metrics import evaluate_completion
-from skdpp.plot._display import Display, show_legend
+from skdpp.plot._display import Display, draw_line, show_legend
 from skdpp.plot._models import unwrap
 
 if TYPE_CHECKING:
@@ -178,10 +178,10 @@ class PrecisionAtKDisplay(Display):
         '--'
         """
         ax = self._use_axes(ax)
-        self.lines_ = []
-        for name, precisions in self.precisions.items():
-            style = {"marker": "o", "label": str(name)} | line_kwargs
-            self.lines_ += ax.plot(self.ks, precisions, **style)
+        self.lines_ = [
+            draw_line(ax, self.ks, precisions, line_kwargs, marker="o", label=str(name))
+            for name, precisions in self.precisions.items()
+        ]
         ax.set(xlabel="Items recommended, k", ylabel="Precision at k, in percent")
         ax.locator_params("x", integer=True, steps=[1, 2, 5, 10])
         show_legend(ax)

@@ -1,6 +1,8 @@
 """A map on which the items that replace each other lie together."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 _MOST_ITEMS = 300  # More names cannot be read, and their pairs cost memory.
 _FAINTEST_LINK = 0.2  # As a share of the strongest.
+_SUBSTITUTES_EACH = 2
 
 
 class ItemSimilarityDisplay(Display):
@@ -73,11 +76,11 @@ class ItemSimilarityDisplay(Display):
         estimator: Any,
         *,
         items: Any = None,
-        max_items: int = 40,
+        max_items: int = 36,
         item_names: Any = None,
         ax: "Axes | None" = None,
     ) -> Self:
-        """Map the most popular items of a fitted DPP, or chosen ones.
+        """Map the popular items of a fitted DPP and their substitutes, or chosen ones.
 
         Only the pairs among the items shown are kept, so any catalogue will do.
 
@@ -87,8 +90,8 @@ class ItemSimilarityDisplay(Display):
             A fitted learner, or a Pipeline, search or recommender that holds one.
         items : list, default=None
             The names of the items to show, at most 300; column numbers if the items
-            have no names. None takes the most popular.
-        max_items : int, default=40
+            have no names. None takes the most popular, each with its two closest.
+        max_items : int, default=36
             How many to show if ``items`` is None, at most 300.
         item_names : list of shape (n_items,), default=None
             A name for each column. None takes those of the encoder or the data frame,
@@ -115,18 +118,16 @@ class ItemSimilarityDisplay(Display):
         max_items = check_integer("max_items", max_items, 1)
         learner = find_model(estimator, Learner, "a DPP learned from baskets")
         names, frequencies = find_item_names(estimator, item_names), learner.marginals()
-        if items is None:
-            shown = np.argsort(-frequencies, kind="stable")[:max_items]
-        else:
-            shown = _columns_of(items, names)
-        if len(shown) > _MOST_ITEMS:
+        chosen = None if items is None else _columns_of(items, names)
+        n_shown = min(max_items, len(names)) if chosen is None else len(chosen)
+        if n_shown > _MOST_ITEMS:
             raise ValueError(
-                f"A map holds at most {_MOST_ITEMS} items; got {len(shown)}. Lower "
+                f"A map holds at most {_MOST_ITEMS} items; got {n_shown}. Lower "
                 "max_items, or pass fewer items."
             )
-        rows = [displacement(learner._kernel, item)[shown] for item in shown]
-        similarity = rows / np.sqrt(np.outer(frequencies[shown], frequencies[shown]))
-        np.fill_diagonal(similarity, 0)
+        similarity_to = partial(_similarity_to, learner, frequencies)
+        shown = chosen or _popular_with_substitutes(frequencies, similarity_to, n_shown)
+        similarity = np.array([similarity_to(item)[shown] for item in shown])
         return cls(_lay_out(similarity), similarity, names[shown]).plot(ax)
 
     def plot(self, ax: "Axes | None" = None, *, color: Any = "C0") -> Self:
@@ -152,8 +153,10 @@ class ItemSimilarityDisplay(Display):
         'tea'
         """
         positions, similarity = np.asarray(self.positions), np.triu(self.similarity, 1)
-        side = max(math.sqrt(len(positions)), 4)
-        ax = self._use_axes(ax, (1.4 * side, 0.95 * side))
+        side = max(_grid_side(len(positions)), 4)
+        names = [wrap_name(name) for name in self.item_names]
+        n_lines = max(name.count("\n") for name in names) + 1
+        ax = self._use_axes(ax, (1.45 * side, (0.7 + 0.25 * n_lines) * side))
         strengths = similarity / (similarity.max() or 1)
         self.links_ = []
         for pair in np.argwhere(strengths >= _FAINTEST_LINK):
@@ -166,7 +169,7 @@ class ItemSimilarityDisplay(Display):
             ax.text(
                 x,
                 y,
-                wrap_name(name),
+                name,
                 bbox=box,
                 color="black",
                 ha="center",
@@ -174,7 +177,7 @@ class ItemSimilarityDisplay(Display):
                 fontsize="small",
                 **PLAIN_TEXT,
             )
-            for (x, y), name in zip(positions, self.item_names, strict=True)
+            for (x, y), name in zip(positions, names, strict=True)
         ]
         ax.update_datalim(positions)  # Text does not count towards the limits.
         ax.margins(0.1, 0.06)
@@ -183,7 +186,28 @@ class ItemSimilarityDisplay(Display):
         return self
 
 
-def _columns_of(items: Any, names: np.ndarray) -> np.ndarray:
+def _similarity_to(learner: Learner, frequencies: np.ndarray, item: int) -> np.ndarray:
+    displaced = displacement(learner._kernel, item)
+    displaced[item] = 0
+    return displaced / np.sqrt(frequencies * frequencies[item])
+
+
+def _popular_with_substitutes(
+    frequencies: np.ndarray, similarity_to: Callable[[int], np.ndarray], n_shown: int
+) -> list[int]:
+    """Best sellers rarely replace each other, so each brings its closest items."""
+    shown: list[int] = []
+    for item in np.argsort(-frequencies, kind="stable")[:n_shown].tolist():
+        similarity = similarity_to(item)
+        closest = np.argsort(-similarity, kind="stable")[:_SUBSTITUTES_EACH]
+        linked = closest[similarity[closest] > _FAINTEST_LINK * similarity.max()]
+        shown += [new for new in (item, *linked.tolist()) if new not in shown]
+        if len(shown) >= n_shown:
+            break
+    return shown[:n_shown]
+
+
+def _columns_of(items: Any, names: np.ndarray) -> list[int]:
     is_list = np.iterable(items) and not isinstance(items, str)
     wanted = list(dict.fromkeys(map(str, items))) if is_list else []
     if not wanted:
@@ -191,7 +215,11 @@ def _columns_of(items: Any, names: np.ndarray) -> np.ndarray:
     column_of = {name: column for column, name in enumerate(names)}
     if unknown := [name for name in wanted if name not in column_of]:
         raise ValueError(f"items has names that the model lacks: {unknown[:5]}.")
-    return np.array([column_of[name] for name in wanted])
+    return [column_of[name] for name in wanted]
+
+
+def _grid_side(n_items: int) -> int:
+    return math.ceil(math.sqrt(n_items))
 
 
 def _lay_out(similarity: np.ndarray) -> np.ndarray:
@@ -210,7 +238,7 @@ def _lay_out(similarity: np.ndarray) -> np.ndarray:
         distances = (1 - similarity / similarity.max()) * (1 - np.eye(n_items))
         points = minmax_scale(embedding.fit_transform(distances))
     # Cells are wide and low, like names, and rows are staggered so that links show.
-    side = math.ceil(math.sqrt(n_items))
+    side = _grid_side(n_items)
     rows, columns = np.indices((2 * side, side)).reshape(2, -1)
     cells = minmax_scale(np.column_stack([columns + rows % 2 / 2, rows]))
     return cells[linear_sum_assignment(cdist(points, cells, "sqeuclidean"))[1]]

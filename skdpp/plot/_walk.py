@@ -7,7 +7,7 @@ import numpy as np
 
 from skdpp._estimators.zonotope import ZonotopeSampler
 from skdpp._input.parameters import check_integer
-from skdpp.plot._display import Display, show_legend
+from skdpp.plot._display import Display, draw_line, show_legend
 from skdpp.plot._models import find_model
 from skdpp.sampling._diagnostics import autocorrelations, effective_sample_size
 
@@ -162,10 +162,15 @@ class WalkDiagnosticsDisplay(Display):
         if self.name is not None:
             label = f"{self.name}: {label}"
         ax.axhline(0, color="0.8", linewidth=1)
-        style = {"label": label} | line_kwargs
-        (self.line_,) = ax.plot(self.lags, self.autocorrelation, **style)
+        self.line_ = draw_line(
+            ax, self.lags, self.autocorrelation, line_kwargs, label=label
+        )
         self.thinning_line_ = ax.axvline(
-            self.thinning, color=self.line_.get_color(), linestyle="--", linewidth=1
+            self.thinning,
+            ymax=0.5,
+            color=self.line_.get_color(),
+            linestyle="--",
+            linewidth=1,
         )
         ax.set(
             xlabel="Steps apart (dashed: the steps between draws)",

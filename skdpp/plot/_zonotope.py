@@ -6,7 +6,7 @@ import numpy as np
 
 from skdpp._estimators.zonotope import ZonotopeSampler
 from skdpp._input.parameters import check_integer
-from skdpp.plot._display import PLAIN_TEXT, Display, show_legend
+from skdpp.plot._display import PLAIN_TEXT, Display, draw_line, show_legend
 from skdpp.plot._models import find_item_names, find_model
 
 if TYPE_CHECKING:
@@ -152,7 +152,7 @@ class ZonotopeDisplay(Display):
         ax = self._use_axes(ax, (6.4, 5.2))
         from matplotlib.collections import PolyCollection
 
-        corners, path = np.asarray(self.corners), np.asarray(self.path)
+        corners, (x, y) = np.asarray(self.corners), np.transpose(self.path)
         self.tiles_ = PolyCollection(
             list(corners), cmap="Blues", alpha=0.6, edgecolors="0.3", linewidths=0.6
         )
@@ -170,9 +170,10 @@ class ZonotopeDisplay(Display):
             )
             for tile in np.flatnonzero(areas >= _SMALLEST_NAMED_TILE * areas.sum())
         ]
-        style = {"color": "C1", "marker": ".", "label": "Walk"} | line_kwargs
-        (self.line_,) = ax.plot(*path.T, **style)
-        ax.plot(*path[0], "*", color=self.line_.get_color(), ms=14, label="Start")
+        self.line_ = draw_line(
+            ax, x, y, line_kwargs, color="C1", marker=".", label="Walk"
+        )
+        ax.plot(x[0], y[0], "*", color=self.line_.get_color(), ms=14, label="Start")
         ax.set(aspect="equal", xticks=[], yticks=[], frame_on=False)
         show_legend(ax)
         ax.figure.colorbar(self.tiles_, ax=ax, shrink=0.8, label="Chance of the pair")

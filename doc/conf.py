@@ -41,6 +41,8 @@ sphinx_gallery_conf = {
 
 html_theme = "pydata_sphinx_theme"
 html_title = f"skdpp {release}"
+html_static_path = ["_static"]
+html_css_files = ["skdpp.css"]
 html_show_sourcelink = False
 html_sidebars = {"index": [], "quickstart": [], "contributing": []}
 html_theme_options = {"footer_start": ["copyright"], "footer_end": []}

@@ -69,7 +69,9 @@ class TorchDPP:
         for size, rows, diagonals in groups:
             rows = rows.view(-1, size, rows.shape[1])
             kernels = rows @ rows.mT + torch.diag_embed(diagonals.view(-1, size))
-            total += 2 * torch.linalg.cholesky(kernels).diagonal(dim1=1, dim2=2).log().sum()
+            total += (
+                2 * torch.linalg.cholesky(kernels).diagonal(dim1=1, dim2=2).log().sum()
+            )
         W = self.V * (1 + d).rsqrt()[:, None]
         normaliser = d.log1p().sum() + torch.logdet(torch.eye(W.shape[1]) + W.T @ W)
         return total / X.shape[0] - normaliser
@@ -79,7 +81,9 @@ class TorchDPP:
         order = self.rng.permutation(self.X.shape[0])
         for rows in np.array_split(order, -(-len(order) // self.batch_size)):
             qualities = self.V.square().sum(dim=1) + self.log_d.exp()
-            loss = (qualities / self.counts).sum() - self.mean_log_likelihood(self.X[rows])
+            loss = (qualities / self.counts).sum() - self.mean_log_likelihood(
+                self.X[rows]
+            )
             self.adam.zero_grad()
             loss.backward()
             self.adam.step()
@@ -97,3 +101,18 @@ def proposition_1(V: np.ndarray, dual: np.ndarray, basket: np.ndarray) -> np.nda
     values, vectors = np.linalg.eigh(Z @ dual @ Z)
     projected = V @ (Z @ vectors / np.sqrt(1 + values.clip(min=0)))
     return np.einsum("jk,jk->j", projected, projected)
+
+
+def log_likelihoods(
+    V: np.ndarray, d: np.ndarray, log_normaliser: float, X: sparse.csr_matrix
+) -> np.ndarray:
+    """Baskets grouped by size, and a batched Cholesky for each group."""
+    sizes, result = np.diff(X.indptr), np.empty(X.shape[0])
+    for size in np.unique(sizes):
+        rows = np.flatnonzero(sizes == size)
+        items = X.indices[X.indptr[rows, None] + np.arange(size)]
+        held = V[items]
+        kernels = held @ held.transpose(0, 2, 1) + d[items, None] * np.eye(size)
+        roots = np.linalg.cholesky(kernels).diagonal(axis1=1, axis2=2)
+        result[rows] = 2 * np.log(roots).sum(axis=1)
+    return result - log_normaliser

@@ -27,7 +27,7 @@ class Row:
         return self.peer_seconds / self.seconds
 
 
-def median_seconds(call: Call, budget: float = 0.5) -> float:
+def median_seconds(call: Call, budget: float = 0.15) -> float:
     """Median time of 3 runs or more; a call of over 10 s runs once."""
     times: list[float] = []
     while len(times) < 3 or (sum(times) < budget and len(times) < 1000):
@@ -53,16 +53,16 @@ def compare(
     data: str,
     ours: Call,
     peer_name: str,
-    peer: Call,
+    peer: Call | float,
     *,
     target: float | None = 2.0,
     peer_scale: float = 1.0,
 ) -> Row:
-    """Time ``ours`` and ``peer``.
+    """Time ``ours`` and ``peer``, which may be seconds already measured in this run.
 
     A slow peer may do a part of the job: ``peer_scale`` is the whole over that part.
     """
     peak = peak_megabytes(ours)  # Also the warm-up that compiles.
     seconds = median_seconds(ours)
-    peer_seconds = median_seconds(peer) * peer_scale
+    peer_seconds = (median_seconds(peer) if callable(peer) else peer) * peer_scale
     return Row(name, data, seconds, peer_name, peer_seconds, target, peak)

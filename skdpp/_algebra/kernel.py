@@ -14,7 +14,7 @@ _BLOCK_CELLS = 2**20
 
 
 class Kernel:
-    """Mission ``c`` has weight ``exp(log_weights[c])`` and ``D_c^1/2 (I + T T') D_c^1/2``.
+    """Mission ``c`` has the kernel ``D_c^1/2 (I + T T') D_c^1/2`` and a weight.
 
     ``traits`` is (n_items, K) and ``log_diagonal`` (n_items, n_missions). Nothing is
     changed after it is first computed, so threads may share a kernel.

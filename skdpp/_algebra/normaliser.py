@@ -81,6 +81,6 @@ def sum_terms(terms: list[tuple[np.ndarray, np.ndarray]]) -> Normalisers:
     for block_logs, block_moments in terms:
         logs += block_logs
         matrices += block_moments
-    matrices += np.eye(matrices.shape[1])
+    matrices += np.eye(len(matrices[0]))
     log_determinants = np.linalg.slogdet(matrices)[1]
     return Normalisers(logs + log_determinants, matrices, log_determinants)

@@ -28,7 +28,10 @@ class BasketDensity(Completer):
     @derived
     def _kernel(self) -> Kernel:
         check_is_fitted(self)
-        return self._make_kernel()
+        kernel = self._make_kernel()
+        if kernel.n_items != self.n_features_in_:
+            raise ValueError("The fitted attributes disagree on the number of items.")
+        return kernel
 
     def _make_ranker(self) -> Ranker:
         return Ranker(self._kernel)

@@ -134,7 +134,7 @@ def _count_by_decision_function(
 
 
 def _decide(estimator: Any, contexts: sparse.csr_matrix, like: Any) -> np.ndarray:
-    """Ask in the container that the user passed, which the estimator is known to take."""
+    """Ask in the user's own container, which the estimator is known to take."""
     if sparse.issparse(like):
         asked = (
             sparse.csr_array(contexts) if isinstance(like, sparse.sparray) else contexts

@@ -39,7 +39,7 @@ class Learner(BasketDensity):
         similarity_penalty: float = 0.5,
         diagonal: bool = True,
         max_iter: int = 100,
-        tol: float = 1e-4,
+        tol: float = 2e-5,
         batch_size: int | str = "auto",
         learning_rate: float | str = "auto",
         warm_start: bool = False,
@@ -131,9 +131,6 @@ class Learner(BasketDensity):
             0.0,
         )
 
-    def _auto_learning_rate(self, n_items: int) -> float:
-        return 0.2
-
     def _learn(
         self, X: Any, sample_weight: Any, *, is_chunk: bool, X_negative: Any = None
     ) -> Self:
@@ -145,13 +142,6 @@ class Learner(BasketDensity):
             data = TrainingSet(baskets, weights, self.n_features_in_)
             del baskets
             self._train(data, resumes=resumes, is_chunk=is_chunk, X_negative=X_negative)
-        if not (self.converged_ or is_chunk) and self.tol:
-            warnings.warn(
-                f"{type(self).__name__} did not converge in max_iter={self.max_iter} "
-                "epochs. Raise max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
         return self
 
     def _train(
@@ -199,6 +189,13 @@ class Learner(BasketDensity):
         self._stream: dict[str, Any] = (
             {"moments": adam.moments, "n_steps": adam.n_steps} if is_chunk else {}
         )
+        if not (self.converged_ or is_chunk or max_iter) and self.tol:
+            warnings.warn(
+                f"{type(self).__name__} did not converge in max_iter={self.max_iter} "
+                "epochs. Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
 
     def _check_parameters(self) -> None:
         check_flag("diagonal", self.diagonal)
@@ -243,7 +240,8 @@ class Learner(BasketDensity):
     ) -> Schedule:
         rate, n_baskets = self.learning_rate, data.census.n_baskets
         if isinstance(rate, str):
-            rate = self._auto_learning_rate(data.n_items)
+            # In a large catalogue an item is in few batches; each must move it further.
+            rate = min(0.12 * max(data.n_items / 100, 1) ** 0.14, 0.3)
         if isinstance(self.batch_size, str):
             # A step visits the whole catalogue, so a batch should cost about as much.
             n_batches = len(data.baskets.items) // max(2 * data.n_items, 8192)
@@ -254,7 +252,7 @@ class Learner(BasketDensity):
             n_batches = math.ceil(data.baskets.n_baskets / self.batch_size)
         if is_chunk:
             # Steps shrink as in a running mean, so that a chunk weighs by its size.
-            rate *= min(math.sqrt(n_baskets / n_batches) / 4, 4)
+            rate *= min(math.sqrt(n_baskets / n_batches) / 2.5, 5)
             return Schedule(n_batches, rate / (1 + census.n_baskets / 1500), 1, 0.0)
         if resumes and self.converged_:
             rate /= 3

@@ -181,10 +181,6 @@ class MixtureDPP(Learner):
         affinity = check_real("mission_penalty", self.mission_penalty, 0, 1e12)
         return super()._penalties()._replace(affinity=affinity)
 
-    def _auto_learning_rate(self, n_items: int) -> float:
-        # In a large catalogue an item is in few batches, so each must move it further.
-        return min(0.1 * max(n_items / 100, 1) ** 0.18, 0.3)
-
     def _missions(self, data: TrainingSet, resumes: bool) -> tuple[int, int]:
         n_missions = n_panels = 0
         if self.n_mixtures != "auto":

@@ -29,8 +29,9 @@ from skdpp._training.lift import fit_blend, fit_pair_weights
 Scored = list[tuple[Any, float]]
 
 _VALIDATION_SHARE, _MAX_VALIDATION = 0.2, 3000
-# On small data, where fits are cheap and the penalties matter, these are tried too.
-_ALTERNATIVES = (
+# On small data, where fits are cheap and the penalties matter, each of these is tried.
+_SETTINGS: tuple[dict[str, float], ...] = (
+    {},
     {"similarity_penalty": 2.0},
     {"mission_penalty": 0.8, "similarity_penalty": 8.0},
     {"mission_penalty": 0.2, "similarity_penalty": 0.2, "n_panels": 4},
@@ -141,7 +142,10 @@ class BasketRecommender(StoredEstimator):
         data = TrainingSet(baskets, check_weights(sample_weight, n_baskets), n_items)
         del matrix, baskets
         learner, blend = self._validate(data, rng)
+        first_losses = learner.loss_curve_
         learner._train(data, resumes=True)
+        learner.loss_curve_ = first_losses + learner.loss_curve_
+        learner.n_iter_ = len(learner.loss_curve_)
         pair_weights = self._pair_weights(data)
         with self._all_or_nothing():
             self.encoder_, self.items_, self.estimator_ = (
@@ -162,10 +166,7 @@ class BasketRecommender(StoredEstimator):
             data.n_items <= _SMALL_CATALOGUE and len(data.baskets.items) <= _SMALL_DATA
         )
         first, trials = self._new_learner(int(rng.integers(2**31))), []
-        for changes in (
-            {},
-            *(_ALTERNATIVES if is_small and self.estimator is None else ()),
-        ):
+        for changes in _SETTINGS if is_small and self.estimator is None else [{}]:
             learner = clone(first).set_params(**changes)
             # The blend needs only a rough fit, which the final fit then carries on.
             learner._train(rest, max_iter=None if is_small else _ROUGH_EPOCHS)
@@ -295,7 +296,9 @@ class BasketRecommender(StoredEstimator):
         array(['milk', None], dtype=object)
         """
         columns = self._ranker.best(self._encode(X), 1, self.n_jobs)[0][:, 0]
-        return np.where(columns >= 0, self.items_[columns], None)  # type: ignore[call-overload]
+        items = self.items_[columns]
+        items[columns < 0] = None
+        return items
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Give the probability that each item is the next one.

@@ -30,8 +30,8 @@ random_state : int, RandomState or Generator, default=None
     Pass an integer to get the same model at every fit.
 verbose : bool, default=False
     Whether to show a progress bar.""",
-    "$tol": """An epoch that lowers the loss by less than this share cuts the learning rate,
-    and the third such epoch ends the fit. 0 runs every epoch.""",
+    "$tol": """An epoch that lowers the loss by less than this share slows the steps,
+    and the fit ends one epoch after the third. 0 runs every epoch.""",
     "$kernel_attributes": """components_ : ndarray of shape (n_components, n_items)
     ``V`` transposed. Rows beyond the number of items are 0.
 diagonal_ : ndarray of shape (n_items,)

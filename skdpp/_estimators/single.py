@@ -39,7 +39,7 @@ class LowRankDPP(Learner):
     n_components : int, default=30
         The rank of ``V``. With 0, items are independent.
     $kernel_parameters
-    tol : float, default=1e-4
+    tol : float, default=2e-5
         $tol
     $training_parameters
 
@@ -91,7 +91,7 @@ class ContrastiveDPP(Learner):
         item keeps its observed frequency. If False they shift qualities too, as in the
         paper. ``X_negative`` always acts on both.
     $kernel_parameters
-    tol : float, default=1e-4
+    tol : float, default=2e-5
         $tol
     $training_parameters
 
@@ -125,7 +125,7 @@ class ContrastiveDPP(Learner):
         similarity_penalty: float = 0.5,
         diagonal: bool = True,
         max_iter: int = 100,
-        tol: float = 1e-4,
+        tol: float = 2e-5,
         batch_size: int | str = "auto",
         learning_rate: float | str = "auto",
         warm_start: bool = False,
@@ -183,7 +183,8 @@ class ContrastiveDPP(Learner):
         >>> baskets = [["tea", "jam"], ["tea", "milk"], ["jam"], ["jam", "milk"]] * 50
         >>> with sklearn.config_context(enable_metadata_routing=True):
         ...     dpp = ContrastiveDPP(random_state=0).set_fit_request(X_negative=True)
-        ...     pipe = make_pipeline(BasketEncoder(), dpp, transform_input=["X_negative"])
+        ...     steps = BasketEncoder(), dpp
+        ...     pipe = make_pipeline(*steps, transform_input=["X_negative"])
         ...     pipe = pipe.fit(baskets, X_negative=[["tea", "jam"]])
         >>> pipe[0].items_[pipe.predict([["tea"]])]
         array(['milk'], dtype=object)
@@ -268,8 +269,8 @@ class ContrastiveDPP(Learner):
             baskets = check_baskets(self, X_negative, name="X_negative")
         except ValueError as error:
             raise ValueError(
-                f"{error}\nX_negative needs the columns of X. A Pipeline encodes it only "
-                'with transform_input=["X_negative"]; see ContrastiveDPP.fit.'
+                f"{error}\nX_negative needs the columns of X. A Pipeline encodes it "
+                'only with transform_input=["X_negative"]; see ContrastiveDPP.fit.'
             ) from None
         if not len(baskets.items):
             raise ValueError("X_negative holds no item; are its labels all unknown?")
@@ -289,7 +290,7 @@ class NCEDPP(Learner):
     negative_ratio : float, default=0.5
         Noise baskets per basket, at most 100. With 0 this is :class:`LowRankDPP`.
     $kernel_parameters
-    tol : float, default=1e-4
+    tol : float, default=2e-5
         $tol
     $training_parameters
 
@@ -317,7 +318,7 @@ class NCEDPP(Learner):
         similarity_penalty: float = 0.5,
         diagonal: bool = True,
         max_iter: int = 100,
-        tol: float = 1e-4,
+        tol: float = 2e-5,
         batch_size: int | str = "auto",
         learning_rate: float | str = "auto",
         warm_start: bool = False,

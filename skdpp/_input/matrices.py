@@ -23,21 +23,38 @@ def check_baskets(
     they must match those recorded.
     """
     baskets = _view_if_canonical(X)
-    if baskets is None:
-        baskets = _convert(estimator, X, name)
-    elif not (
+    if baskets is not None and not (
         reset
         or X.shape[1] != estimator.n_features_in_
         or hasattr(estimator, "feature_names_in_")
     ):
         return baskets  # scikit-learn's check takes longer than a recommendation.
-    if not hasattr(X, "shape"):
-        X = np.asarray(X)
+    if not sparse.issparse(X):
+        X = _refuse_labels(X, name)
+    if len(X.shape) == 2:
+        try:
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+        except ValueError as error:
+            raise ValueError(str(error).replace("X has", f"{name} has", 1)) from None
+    return baskets or _convert(estimator, X, name)
+
+
+def _refuse_labels(X: Any, name: str) -> Any:
+    """Give an array or frame, unless it holds text or baskets of unequal length."""
     try:
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-    except ValueError as error:
-        raise ValueError(str(error).replace("X has", f"{name} has", 1)) from None
-    return baskets
+        X = X if hasattr(X, "shape") else np.asarray(X)
+        corner = np.asarray(X.head(1) if hasattr(X, "head") else X).flat[:1].tolist()
+        if not (
+            corner
+            and isinstance(corner[0], str | bytes | list | tuple | set | np.ndarray)
+        ):
+            return X
+    except ValueError:  # NumPy refuses ragged lists.
+        pass
+    raise ValueError(
+        f"{name} must be a numeric matrix with one column per item. For lists of item "
+        "labels, use BasketEncoder or BasketRecommender."
+    )
 
 
 def _view_if_canonical(X: Any) -> Baskets | None:
@@ -82,27 +99,12 @@ def _convert(estimator: Any, X: Any, name: str) -> Baskets:
         X = _from_sparse_frame(X)
     if sparse.issparse(X):
         X = check_sparse_structure(X, name)
-    try:
-        X = check_array(
-            X, accept_sparse=["csr", "coo"], input_name=name, estimator=estimator
-        )
-        if X.dtype.kind not in "biuf":
-            raise ValueError(f"{name} holds values of type {X.dtype}.")
-    except (ValueError, TypeError) as error:
-        labels = any(
-            word in str(error) for word in ("string", "sequence", "'set'", "of type")
-        )
-        if not labels or ("argument must be" in str(error) and "'set'" not in str(error)):
-            raise
-        raise ValueError(
-            f"{name} must be a numeric matrix with one column per item. For lists of "
-            f"item labels use BasketEncoder or BasketRecommender. ({error})"
-        ) from None
+    X = check_array(X, accept_sparse=["csr", "coo"], input_name=name)
     values = X.data if sparse.issparse(X) else X
     if values.size and values.min() < 0:
         raise ValueError(
             f"Negative values in data passed to {type(estimator).__name__} as {name}: "
-            "a positive entry means that the basket holds the item, and 0 that it does not."
+            "a positive entry means present, and 0 absent."
         )
     if X.shape[1] >= 2**31:
         raise ValueError(f"{name} has {X.shape[1]:,} columns; the limit is 2**31 - 1.")
@@ -140,7 +142,8 @@ def check_columns(name: str, columns: Any, n_items: int) -> np.ndarray:
     """Sorted, distinct column numbers."""
     if isinstance(columns, set | frozenset):
         columns = list(columns)
-    array = np.asarray(columns)
+    is_ragged = isinstance(columns, list | tuple) and any(map(np.iterable, columns[:1]))
+    array = np.asarray(columns, dtype=object if is_ragged else None)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise ValueError(
             f"{name} must be a flat list of integer column numbers; got an array of "

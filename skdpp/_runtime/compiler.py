@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,6 +15,11 @@ _OPTIONS = {
     "fastmath": {"contract", "reassoc"},
     "no_cfunc_wrapper": True,
 }
+
+# Numba compiles a callee again for each width of integer and each literal value that
+# it is passed. These casts keep it to one version.
+any_integer: Callable[[Any], int] = np.intp  # type: ignore[assignment]
+any_flag: Callable[[Any], bool] = np.bool_  # type: ignore[assignment]
 
 
 def jit(function: Function, **options: Any) -> Function:

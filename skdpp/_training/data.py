@@ -11,7 +11,6 @@ from skdpp._runtime.compiler import jit_in_place
 from skdpp._runtime.threads import Workers
 
 _SKETCH_SIZE = 256
-_LEAST_BATCH = 64
 
 ByItem = tuple[np.ndarray, np.ndarray]
 
@@ -93,7 +92,7 @@ class TrainingSet:
     def split(
         self, share: float, limit: int, rng: np.random.Generator
     ) -> tuple["TrainingSet", Baskets]:
-        """Set aside up to ``share`` of the baskets, of those with an item to hold out."""
+        """Set aside up to ``share`` of the baskets that have an item to hold out."""
         # Draws are of single purchases, so a frequent basket can be on both sides.
         repeats = np.where(self.baskets.sizes > 1, np.ceil(self.weights), 0).cumsum()
         count = min(int(share * repeats[-1]), limit)
@@ -113,9 +112,9 @@ class TrainingSet:
         it would outweigh the rest of its batch.
         """
         shares = self.weights / self.census.n_baskets
-        resolution = max(
-            len(shares) / 4, min(_LEAST_BATCH * n_batches, 1024), n_batches
-        )
+        # Where distinct baskets are few, finer pieces cost little and cut the noise.
+        n_rows = np.clip(self.census.n_baskets, 1024, 8192)
+        resolution = max(len(shares) / 4, n_rows - 2 * len(shares), n_batches)
         pieces = np.ceil(shares * resolution).astype(np.int64)
         order = rng.permutation(len(shares))
         deck = np.repeat(order, pieces[order])

@@ -7,7 +7,7 @@ contrastive estimation and NCE differ in nothing else.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import expit
@@ -31,7 +31,9 @@ class Objective(Protocol):
     ) -> tuple[Baskets, Weigh]: ...
 
 
-def maximum_likelihood(positives: WeightedBaskets, *_: object) -> tuple[Baskets, Weigh]:
+def maximum_likelihood(
+    positives: WeightedBaskets, *_: Any, **__: Any
+) -> tuple[Baskets, Weigh]:
     """mean log P(A+): equation 2."""
     baskets, weights = positives
     return baskets, lambda log_p: Weights(weights @ log_p, weights, weights)
@@ -41,7 +43,9 @@ class ContrastiveEstimation:
     """mean log P(A+) - weight * mean log (P(A-) + floor * Q(A-)).
 
     Q is the law of independent items. Without the floor, the objective could grow for
-    ever by taking one negative's probability to 0 (Remark 2).
+    ever by taking one negative's probability to 0 (Remark 2). It is scaled by
+    1 + ratio, so that with the usual weight the normaliser, and with it the penalties,
+    count as they do in the likelihood.
     """
 
     def __init__(
@@ -62,7 +66,7 @@ class ContrastiveEstimation:
         rng: np.random.Generator,
         workers: Workers,
     ) -> tuple[Baskets, Weigh]:
-        baskets, weights = positives
+        baskets, weights = positives.baskets, positives.weights * (1 + self._ratio)
         parts, part_weights, log_floors, anchored = [], [], [], []
         for source, share in self._sources:
             count = math.ceil(share * self._ratio * baskets.n_baskets)

@@ -14,7 +14,7 @@ from skdpp._training.model import Model
 from skdpp._training.objectives import Objective
 
 _SLOWDOWN = 3.0
-_SLOWDOWNS_TO_CONVERGE = 3
+_N_SLOWDOWNS = 2
 _LOG_LIMIT = 80.0  # Beyond it, float32 holds neither a quality nor its reciprocal.
 _DIVERGED = 'Training diverged. Lower learning_rate, or leave it at "auto".'
 
@@ -38,10 +38,10 @@ def train(
 ) -> tuple[list[float], bool]:
     """Run epochs; return the loss of each, and whether the run converged.
 
-    An epoch that gains less than ``tol`` of the log-likelihood cuts the learning rate,
-    and the third such epoch ends the run. A gain in the penalised likelihood counts as
-    well as one in the objective, which negatives make noisy. A ``tol`` of 0 runs every
-    epoch.
+    An epoch that gains less than ``tol`` of the log-likelihood cuts the learning rate.
+    After the third, one last epoch lets it fade to 0, which removes the steps' noise.
+    A gain in the penalised likelihood counts as well as one in the objective, which
+    negatives make noisy. A ``tol`` of 0 runs every epoch.
     """
     losses: list[float] = []
     slowdowns, best = 0, np.full(2, -np.inf)
@@ -50,10 +50,12 @@ def train(
     with Workers(n_jobs) as workers, single_threaded_blas(), np.errstate(all="ignore"):
         model.refresh(workers)
         for _ in progress or epochs:
-            rate = schedule.learning_rate / _SLOWDOWN ** min(slowdowns, 4)
+            rate = schedule.learning_rate / _SLOWDOWN ** min(slowdowns, _N_SLOWDOWNS)
+            is_last = bool(schedule.tol) and slowdowns > _N_SLOWDOWNS
             means = np.zeros(2)
-            for batch in data.minibatches(schedule.n_batches, rng, workers):
-                adam.begin_step(rate)
+            batches = data.minibatches(schedule.n_batches, rng, workers)
+            for step, batch in enumerate(batches):
+                adam.begin_step(rate * (1 - is_last * step / schedule.n_batches))
                 means += _step(model, objective, batch, adam, rng, workers)
             means /= schedule.n_batches
             logs = model.density.log_diagonal
@@ -65,7 +67,7 @@ def train(
             losses.append(-float(means[0]))
             if progress is not None:
                 progress.set_postfix(loss=f"{losses[-1]:.4f}")
-            if schedule.tol and slowdowns == _SLOWDOWNS_TO_CONVERGE:
+            if is_last:
                 return losses, True
     return losses, False
 
@@ -93,7 +95,7 @@ def _step(
     # Each block is refreshed while it is in cache, so a move of the missions' bias
     # reaches the tables one step late.
     block_sums, terms = zip(*workers.map(move, model.blocks), strict=True)
-    sums = sum(block_sums)
+    sums = sum(block_sums[1:], block_sums[0])
     if model.n_missions > 1:
         adam.move_missions(model.mission_gradients(pull, sums))
     model.gather(list(terms))

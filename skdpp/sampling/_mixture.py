@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import logit, softmax
 
-from skdpp._algebra.conditioning import condition, make_workspace, multiply
+from skdpp._algebra.conditioning import Workspace, condition, make_workspace, multiply
 from skdpp._algebra.inclusion import given_inclusion, mission_marginals
 from skdpp._algebra.kernel import Kernel
 from skdpp._input.baskets import Baskets
@@ -68,7 +68,7 @@ def _kernel_of_rest(kernel: Kernel, given: np.ndarray, rest: np.ndarray) -> Kern
 
 @jit_in_place
 def _fill_conditional_matrix(
-    work: tuple,
+    work: Workspace,
     traits: np.ndarray,
     given: np.ndarray,
     identity: np.ndarray,

@@ -60,7 +60,9 @@ def test_dynamic_negatives_follow_algorithm_1(data, proposals, basket):
         data.census.frequencies,
     )
     model = Model(
-        parameters_of(fitted._kernel, data.census.base_log_qualities(0)), data.census, Penalties(0, 0, 0)
+        parameters_of(fitted._kernel, data.census.base_log_qualities(0)),
+        data.census,
+        Penalties(0, 0, 0),
     )
     model.refresh(Workers())
     law = np.zeros(len(SUBSETS))

@@ -3,10 +3,10 @@
 The kernel scores item ``j`` as ``(sum_c P(c | A) d_jc) * gain_j``. Scores stay in these
 units, with the lift scaled to match, and are divided by their total at the end.
 
-A caller runs `enter` on a basket, `focus` or `hold_out` for each context in it, and then `leave`.
+A caller runs `enter` on a basket, then `focus` or `hold_out`, and last `leave`.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from skdpp._algebra.ranking.tables import (
     Catalogue,
     Scratch,
 )
-from skdpp._runtime.compiler import inline, paste, subroutine
+from skdpp._runtime.compiler import any_integer, inline, paste, subroutine
 from skdpp._runtime.vectors import add_multiple, copy_row, dot
 
 WHOLE = -1  # `focus` on the whole basket.
@@ -42,11 +42,11 @@ class Context(NamedTuple):
 
 
 @paste
-def enter(catalogue: Catalogue, scratch: Scratch, basket: np.ndarray) -> Any:
+def enter(catalogue: Catalogue, scratch: Scratch, basket: np.ndarray) -> int:
     """Condition on ``basket``; return the number of places that it lifts."""
     condition(scratch.work, catalogue.density.traits, basket)
     score_missions(catalogue.density, basket, scratch.logits)
-    n_touched = np.intp(0)
+    n_touched = any_integer(0)
     for item in basket:
         scratch.blocked[catalogue.places[item]] = True
         for entry in range(

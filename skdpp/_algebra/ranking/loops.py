@@ -19,7 +19,14 @@ from skdpp._algebra.ranking.context import (
 )
 from skdpp._algebra.ranking.tables import TILE, Catalogue, Scratch
 from skdpp._input.baskets import Baskets
-from skdpp._runtime.compiler import inline, jit_in_place, paste, subroutine
+from skdpp._runtime.compiler import (
+    any_flag,
+    any_integer,
+    inline,
+    jit_in_place,
+    paste,
+    subroutine,
+)
 
 
 @jit_in_place
@@ -51,7 +58,7 @@ def finish_dense(
                 part[k] *= max(tile_gains[k], 1.0)
                 total += part[k]
         context = focus(
-            catalogue, scratch, basket, np.intp(WHOLE), n_touched, np.bool_(False)
+            catalogue, scratch, basket, any_integer(WHOLE), n_touched, any_flag(False)
         )
         for slot in range(n_touched):
             place = scratch.touched[slot]
@@ -84,7 +91,7 @@ def fill_best(
         basket = baskets.items[baskets.starts[row] : baskets.starts[row + 1]]
         n_touched = enter(catalogue, scratch, basket)
         context = focus(
-            catalogue, scratch, basket, np.intp(WHOLE), n_touched, np.bool_(True)
+            catalogue, scratch, basket, any_integer(WHOLE), n_touched, any_flag(True)
         )
         own_row = min(row, len(excluded.starts) - 2)
         unwanted = excluded.items[
@@ -107,7 +114,7 @@ def fill_best(
             depth += TILE
         for place in candidates if is_restricted else scratch.touched[:n_touched]:
             if _may_reach(catalogue, scratch, context, place, depth, scores[0]):
-                _offer(catalogue, scratch, context, np.intp(place), items, scores)
+                _offer(catalogue, scratch, context, any_integer(place), items, scores)
 
         total = grand_total(context)
         for last in range(len(items) - 1, -1, -1):
@@ -152,7 +159,7 @@ def _offer(
         score(catalogue, scratch, context, place),
     )
     if _is_worse(items[0], scores[0], item, value):
-        _replace_top(items, scores, len(items), np.intp(item), value)
+        _replace_top(items, scores, len(items), any_integer(item), value)
 
 
 @subroutine
@@ -187,7 +194,7 @@ def fill_held_out_ranks(
                 catalogue, scratch, basket, position, n_touched, n_touched > 0
             )
             place, result = (
-                np.intp(catalogue.places[basket[position]]),
+                any_integer(catalogue.places[basket[position]]),
                 out[start + position],
             )
             result[0], result[1] = _rank(catalogue, scratch, context, place, n_touched)
@@ -209,7 +216,7 @@ def fill_held_out_terms(
         n_touched = enter(catalogue, scratch, basket)
         for position in range(len(basket)):
             context = hold_out(
-                catalogue, scratch, basket, position, n_touched, np.bool_(True)
+                catalogue, scratch, basket, position, n_touched, any_flag(True)
             )
             item, result = basket[position], out[start + position]
             own = kernel_score(catalogue, scratch, len(basket), context.regain, item)
@@ -245,7 +252,7 @@ def _rank(
                 ahead, tied = ahead + (value > bar), tied + (value == bar)
         depth += TILE
     for slot in range(n_touched):
-        place = np.intp(scratch.touched[slot])
+        place = any_integer(scratch.touched[slot])
         if _may_reach(catalogue, scratch, context, place, depth, bar):
             value = score(catalogue, scratch, context, place)
             ahead, tied = ahead + (value > bar), tied + (value == bar)

@@ -1,0 +1,95 @@
+"""Time every public call beside its peer: ``python -m benchmarks.speed [PART ...]``."""
+
+import argparse
+import csv
+import warnings
+from collections.abc import Iterator
+
+import matplotlib.pyplot as plt
+from threadpoolctl import threadpool_limits
+
+from benchmarks import input as input_layer
+from benchmarks import resources, sampling, serving, training
+from benchmarks.data import DATA_DIR
+from benchmarks.report import MEASURED, write_table
+from benchmarks.timing import Row
+
+HEADER = "Call", "Data", "Threads", "Time (ms)", "Peer", "Ratio", "Target", "Peak (MB)"
+# For each part: its rows, and the numbers of threads that it can use.
+PARTS = {
+    "training": (training.rows, (1, 2)),
+    "serving": (serving.rows, (1, 2)),
+    "sampling": (lambda quick, _: sampling.rows(quick), (1,)),
+    "input": (lambda quick, _: input_layer.rows(quick, DATA_DIR), (1,)),
+}
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
+
+
+def _cells(row: Row, n_threads: int) -> list[str]:
+    target = _rounded(row.target) if row.target else ""
+    milliseconds, ratio = _rounded(1000 * row.seconds), _rounded(row.ratio)
+    return [
+        row.call,
+        row.data,
+        str(n_threads),
+        milliseconds,
+        row.peer,
+        ratio,
+        target,
+        f"{row.peak_mb:.1f}",
+    ]
+
+
+def _table(part: str, quick: bool) -> Iterator[list[str]]:
+    rows, thread_counts = PARTS[part]
+    for n_threads in thread_counts:
+        with threadpool_limits(n_threads):
+            yield from (_cells(row, n_threads) for row in rows(quick, n_threads))
+
+
+def _summarise() -> None:
+    """List the saved rows that are under their target, and plot every ratio."""
+    figure, axes = plt.subplots(figsize=(8, 2.8), layout="constrained")
+    short = []
+    for height, part in enumerate(PARTS):
+        with open(MEASURED / f"speed-{part}.csv", encoding="utf-8") as file:
+            rows = [row for row in csv.DictReader(file) if row["Target"]]
+        for position, row in enumerate(rows):
+            is_short = float(row["Ratio"]) < float(row["Target"])
+            short += [list(row.values())[:-1]] * is_short
+            spread = 0.6 * (position / len(rows) - 0.5)
+            axes.plot(
+                float(row["Ratio"]),
+                height + spread,
+                ".",
+                color="C1" if is_short else "C0",
+            )
+    axes.axvline(1, color="grey", linewidth=1)
+    axes.set(
+        xscale="log", xlabel="The peer's time over skdpp's; orange is under its target"
+    )
+    axes.set_yticks(range(len(PARTS)), list(PARTS))
+    figure.savefig(MEASURED / "speed.png", dpi=110)
+    write_table("speed-under-target", HEADER[:-1], short, save=True)
+
+
+if __name__ == "__main__":
+    parser, names = argparse.ArgumentParser(description=__doc__), [*PARTS, "resources"]
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {names}")
+    parser.add_argument(
+        "--quick", action="store_true", help="small inputs; save nothing"
+    )
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")  # Fits are cut short on purpose.
+    for name in options.parts or names:
+        if name in PARTS:
+            header, table = HEADER, _table(name, options.quick)
+        else:
+            header, table = ("Job", "Result"), resources.rows(options.quick)
+        with threadpool_limits(1):
+            write_table(f"speed-{name}", header, table, save=not options.quick)
+    if not options.quick and all((MEASURED / f"speed-{p}.csv").exists() for p in PARTS):
+        _summarise()

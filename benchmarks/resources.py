@@ -4,8 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -41,7 +41,8 @@ import skdpp
 imported = time.perf_counter()
 baskets = skdpp.datasets.make_baskets(500, n_items=50)
 skdpp.BasketRecommender().fit(baskets).recommend(baskets[:1])
-print(f"{time.perf_counter() - imported:.1f} s after {imported - start:.1f} s of imports")
+end = time.perf_counter()
+print(f"{end - imported:.1f} s, after {imported - start:.1f} s of imports")
 """
 _GENERATE = "baskets = make_baskets({}, n_items={}, mean_picks={}, random_state=0)"
 _FIT_AND_SERVE = (
@@ -84,7 +85,8 @@ def rows(quick: bool) -> Iterator[tuple[str, str]]:
         _job(belgian, "skdpp.BasketRecommender().fit(data.train_labels)"),
     )
     giant = f"{belgian}; big = [data.encoder.items_[:5000].tolist()]"
-    job = "m = skdpp.BasketRecommender().fit(data.train_labels + big); m.recommend(big); m.score(big)"
+    job = "model = skdpp.BasketRecommender().fit(data.train_labels + big)"
+    job += "; model.recommend(big); model.score(big)"
     yield (
         "The same with a basket of 5,000 items, then served and scored",
         _job(giant, job),
@@ -94,40 +96,28 @@ def rows(quick: bool) -> Iterator[tuple[str, str]]:
         (700_000, 160_000, 11),
         (5_000_000, 200_000, 6),
     ):
-        label = f"Generated, {n_baskets:,} baskets of {n_items:,} items: fit and serve, 2 threads"
+        label = f"{n_baskets:,} generated baskets, {n_items:,} items, 2 threads"
         yield label, _job(_GENERATE.format(n_baskets, n_items, picks), _FIT_AND_SERVE)
     yield from _arithmetic_rates()
 
 
 def _arithmetic_rates() -> Iterator[tuple[str, str]]:
-    """The arithmetic of the plain algorithm per second, over that of a large product."""
+    """The plain algorithm's arithmetic per second, over that of a large product."""
     data, rank, batch_size, epochs = load("Belgian"), 76, 2048, 10
-    peaks = {}
-    for dtype in np.float32, np.float64:
-        square = np.ones((2000, 2000), dtype)
-        peaks[dtype] = 2 * 2000**3 / median_seconds(lambda a=square: a @ a)
-    yield (
-        "Matrix product, one thread",
-        f"{peaks[np.float32] / 1e9:.0f} GFLOP/s in float32, {peaks[np.float64] / 1e9:.0f} in float64",
+    single, double = (
+        2 * 2000**3 / median_seconds(partial(np.matmul, square, square))
+        for square in (np.ones((2000, 2000), dtype) for dtype in ("float32", "float64"))
     )
+    yield "Matrix product in float32", f"{single / 1e9:.0f} GFLOP/s"
+    yield "Matrix product in float64", f"{double / 1e9:.0f} GFLOP/s"
     (n_baskets, n_items), sizes = data.train.shape, np.diff(data.train.indptr)
     # The least time that the normaliser's products and the baskets' solves could take.
-    least = 3 * n_items * rank**2 * (n_baskets / batch_size) / peaks[np.float32]
-    least += 3 * rank * (sizes**2).sum() / peaks[np.float64]
+    least = 3 * n_items * rank**2 * (n_baskets / batch_size) / single
+    least += 3 * rank * (sizes**2).sum() / double
     model = LowRankDPP(rank, batch_size=batch_size, max_iter=epochs, tol=0)
-    share = least * epochs / median_seconds(lambda: model.fit(data.train))
-    yield "Training at rank 76", f"{share:.0%} of that rate"
-    model, start = LowRankDPP(rank, random_state=0).fit(data.train), time.perf_counter()
-    evaluate_completion(model, data.test)
-    share = (
-        2
-        * data.test.nnz
-        * n_items
-        * rank
-        / peaks[np.float64]
-        / (time.perf_counter() - start)
-    )
-    yield (
-        "Evaluation at rank 76",
-        f"{share:.0%} of that rate, counting the products that pruning skips",
-    )
+    share = least * epochs / median_seconds(partial(model.fit, data.train))
+    yield "Share of those rates: training at rank 76", f"{share:.0%}"
+    model = LowRankDPP(rank, random_state=0).fit(data.train)
+    least = 2 * data.test.nnz * n_items * rank / double
+    share = least / median_seconds(partial(evaluate_completion, model, data.test))
+    yield "The same for evaluation, counting what pruning skips", f"{share:.0%}"

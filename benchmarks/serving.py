@@ -1,7 +1,9 @@
 """Every call on a fitted model: directly, in a Pipeline and in the recommender."""
 
+import io
 import pickle
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from functools import cache, partial
 from typing import Any
 
@@ -51,7 +53,7 @@ def _fitted(name: str) -> tuple[Split, list[Any], BasketRecommender, Any]:
 
 def rows(quick: bool, n_threads: int) -> Iterator[Row]:
     for name in ("100 items",) if quick else ("100 items", "Belgian", "200,000 items"):
-        data, models, recommender, als = _fitted(name)
+        _, models, recommender, als = _fitted(name)
         als.num_threads = n_threads
         for model in *models, recommender:
             model.set_params(n_jobs=n_threads)
@@ -115,7 +117,7 @@ def _basket_rows(name: str, n_baskets: int) -> Iterator[Row]:
                 continue
             part = baskets[:count]
             n_used = part.shape[0] if hasattr(part, "shape") else len(part)
-            # The NumPy peers compute one kernel, which is no match for a mixture's work.
+            # The NumPy peers compute one kernel, and a mixture does far more.
             is_fair = "ALS" in peer or not isinstance(
                 model, MixtureDPP | BasketRecommender
             )
@@ -163,13 +165,12 @@ def _model_rows(name: str) -> Iterator[Row]:
     def peer_draw() -> None:
         FiniteDPP("likelihood", L_gram_factor=factor).sample_exact_k_dpp(5)
 
-    prepared = FiniteDPP("likelihood", L_gram_factor=factor)
-    prepared.sample_exact_k_dpp(5)
-    bulk = 1000 * median_seconds(partial(prepared.sample_exact_k_dpp, 5))
-    single, conditional = (
-        median_seconds(peer_draw),
-        _proposition_seconds(low_rank, data.test),
-    )
+    with redirect_stdout(io.StringIO()):  # DPPy prints as it works.
+        prepared = FiniteDPP("likelihood", L_gram_factor=factor)
+        prepared.sample_exact_k_dpp(5)
+        bulk = 1000 * median_seconds(partial(prepared.sample_exact_k_dpp, 5))
+        single = median_seconds(peer_draw)
+    conditional = _proposition_seconds(low_rank, data.test)
     column = int(popularity.counts_.argmax())
     similar, item = (
         median_seconds(partial(als.similar_items, column)),

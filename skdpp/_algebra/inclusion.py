@@ -11,6 +11,7 @@ import numpy as np
 
 from skdpp._algebra.kernel import Kernel
 from skdpp._algebra.normaliser import moments, quadratic_forms
+from skdpp._runtime.threads import spans
 
 
 def given_inclusion(
@@ -29,9 +30,7 @@ def given_inclusion(
 
 def mission_marginals(kernel: Kernel, matrices: np.ndarray | None = None) -> np.ndarray:
     """(n_items, n_missions): P(item in basket | mission), for B = ``matrices``."""
-    inverses = np.linalg.inv(
-        kernel.normalisers.matrices if matrices is None else matrices
-    )
+    inverses = kernel.inverses if matrices is None else np.linalg.inv(matrices)
     marginals = np.empty_like(kernel.diagonal)
     for block in kernel.blocks:
         absences = 1 / (1 + kernel.diagonal[block])
@@ -42,19 +41,28 @@ def mission_marginals(kernel: Kernel, matrices: np.ndarray | None = None) -> np.
 
 def marginals(kernel: Kernel, basket: np.ndarray) -> np.ndarray:
     """P(item in basket | it contains ``basket``)."""
-    log_weights, matrices = given_inclusion(kernel, basket)
+    log_weights, matrices = kernel.log_weights, None
+    if len(basket):
+        log_weights, matrices = given_inclusion(kernel, basket)
     result = mission_marginals(kernel, matrices) @ np.exp(log_weights)
     result[basket] = 1.0
     return np.minimum(result, 1.0, out=result)
 
 
-def displacement(kernel: Kernel, item: int) -> np.ndarray:
-    """How much rarer each pair with ``item`` is than its missions alone would make it.
+def substitution(kernel: Kernel, item: int, frequencies: np.ndarray) -> np.ndarray:
+    """How much each item replaces ``item``, from 0 to about 1.
 
-    It is the mean over the missions of K_ij^2, where K is the marginal kernel.
+    Repulsion makes a pair rarer by the mean over the missions of K_ij^2, where K is
+    the marginal kernel. That is divided by the geometric mean of their frequencies.
     """
-    spreads = kernel.diagonal / (1 + kernel.diagonal) ** 2
-    pulled = np.linalg.inv(kernel.normalisers.matrices) @ kernel.traits[item]
-    spreads *= (kernel.traits @ pulled.T) ** 2
     own = kernel.diagonal[item] / (1 + kernel.diagonal[item]) ** 2
-    return spreads @ (own * np.exp(kernel.log_weights))
+    pulls = (kernel.inverses @ kernel.traits[item]).T * np.sqrt(
+        own * np.exp(kernel.log_weights)
+    )
+    displaced = np.empty(kernel.n_items)
+    for block in spans(kernel.n_items, 2**15 // kernel.n_missions):
+        diagonal, overlaps = kernel.diagonal[block], kernel.traits[block] @ pulls
+        overlaps /= 1 + diagonal
+        displaced[block] = np.einsum("jc,jc->j", overlaps * overlaps, diagonal)
+    displaced[item] = 0
+    return displaced / np.sqrt(frequencies * frequencies[item])

@@ -73,6 +73,11 @@ class Kernel:
         )
 
     @cached_property
+    def inverses(self) -> np.ndarray:
+        """(I + G_c)^-1"""
+        return np.linalg.inv(self.normalisers.matrices)
+
+    @cached_property
     def density(self) -> Density:
         return Density(
             self.traits, self.log_diagonal, self.log_weights - self.normalisers.logs

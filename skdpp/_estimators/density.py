@@ -41,7 +41,10 @@ class BasketDensity(Completer):
         if posteriors:
             shape = baskets.n_baskets, len(density.log_priors)
             check_result_size(shape, "Pass fewer baskets at a time.")
-        with Workers(self.n_jobs) as workers:
+        is_brief = (
+            len(baskets.items) < 50_000
+        )  # Threads would cost more than they save.
+        with Workers(1 if is_brief else self.n_jobs) as workers:
             return evaluate(density, baskets, workers, posteriors=posteriors)
 
     def score_samples(self, X: Any) -> np.ndarray:
@@ -92,6 +95,8 @@ class BasketDensity(Completer):
         True
         """
         scores = self.score_samples(X)
+        if sample_weight is None:
+            return float(scores.sum()) / len(scores)
         return float(
             np.average(scores, weights=check_weights(sample_weight, len(scores)))
         )
@@ -171,4 +176,6 @@ class BasketDensity(Completer):
             check_columns("given", [] if given is None else given, kernel.n_items),
             make_rng(random_state),
         )
-        return drawn.to_matrix(kernel.n_items).sorted_indices()
+        matrix = drawn.to_matrix(kernel.n_items)
+        matrix.sort_indices()
+        return matrix

@@ -377,9 +377,9 @@ class BasketRecommender(StoredEstimator):
         ['fusilli', 'spaghetti']
         """
         column, frequencies = self._column_of(item), self._frequencies
-        displaced = inclusion.displacement(self.estimator_._kernel, column)
+        kernel = self.estimator_._kernel
         return self._best_partners(
-            column, displaced / np.sqrt(frequencies * frequencies[column]), k
+            inclusion.substitution(kernel, column, frequencies), k
         )
 
     def complements(self, item: Any, k: int = 10) -> Scored:
@@ -408,11 +408,10 @@ class BasketRecommender(StoredEstimator):
         column, frequencies = self._column_of(item), self._frequencies
         after = self._ranker.dense(Baskets.one(np.array([column], np.int32)), 1)[0]
         usual = frequencies / (frequencies.sum() - frequencies[column] or 1)
-        return self._best_partners(column, rel_entr(after, usual), k)
+        return self._best_partners(rel_entr(after, usual), k)
 
-    def _best_partners(self, column: int, scores: np.ndarray, k: int) -> Scored:
+    def _best_partners(self, scores: np.ndarray, k: int) -> Scored:
         k = min(check_integer("k", k, 1), len(scores))
-        scores[column] = 0
         kept = np.flatnonzero((scores >= np.partition(scores, -k)[-k]) & (scores > 0))
         best = kept[np.argsort(-scores[kept], kind="stable")[:k]]
         return list(zip(self.items_[best].tolist(), scores[best].tolist(), strict=True))

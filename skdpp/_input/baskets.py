@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from skdpp._input.ragged import offsets
 from skdpp._runtime.compiler import jit_in_place
 from skdpp._runtime.threads import spans_of_cost
 
@@ -21,8 +22,7 @@ class Baskets(NamedTuple):
     @classmethod
     def of_sizes(cls, sizes: np.ndarray) -> "Baskets":
         """Room for baskets of these sizes, with the items still to be written."""
-        starts = np.zeros(len(sizes) + 1, np.int64)
-        np.add.accumulate(sizes, out=starts[1:])
+        starts = offsets(sizes)
         return cls(starts, np.empty(starts[-1], np.int32))
 
     @classmethod
@@ -62,6 +62,13 @@ class Baskets(NamedTuple):
         _copy_runs(self.items, self.starts[rows], taken.starts, taken.items)
         return taken
 
+    def extended(self, additions: np.ndarray) -> "Baskets":
+        """Each basket with its row of ``additions`` at the end; -1 adds nothing."""
+        items = np.empty(len(self.items) + additions.size, np.int32)
+        grown = Baskets(np.zeros_like(self.starts), items)
+        _append_rows(self, np.ascontiguousarray(additions, np.intp), grown)
+        return Baskets(grown.starts, items[: grown.starts[-1]])
+
     def chunks(self, budget: float) -> list[slice]:
         """Runs of baskets of about ``budget`` items, counting one more per basket."""
         if len(self.items) + self.n_baskets <= budget:
@@ -83,3 +90,16 @@ def _copy_runs(
         shift = sources[run] - starts[run]
         for position in range(starts[run], starts[run + 1]):
             out[position] = source[position + shift]
+
+
+@jit_in_place
+def _append_rows(baskets: Baskets, additions: np.ndarray, out: Baskets) -> None:
+    end = 0
+    for row in range(len(additions)):
+        for item in baskets.items[baskets.starts[row] : baskets.starts[row + 1]]:
+            out.items[end] = item
+            end += 1
+        for addition in additions[row]:
+            out.items[end] = addition
+            end += addition >= 0
+        out.starts[row + 1] = end

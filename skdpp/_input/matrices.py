@@ -1,5 +1,6 @@
 """Checks of basket matrices, column lists and weights."""
 
+import math
 from copy import copy
 from typing import Any
 
@@ -11,7 +12,8 @@ from sklearn.utils.validation import validate_data
 from skdpp._input.baskets import Baskets
 from skdpp._runtime.compiler import jit_in_place
 
-_CSR = (sparse.csr_matrix, sparse.csr_array)
+_PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array
+_SMALLEST = math.ulp(0.0)
 
 
 def check_baskets(
@@ -22,7 +24,7 @@ def check_baskets(
     ``reset`` records the number and names of the columns on ``estimator``; otherwise
     they must match those recorded.
     """
-    baskets = _view_if_canonical(X)
+    baskets = _read_if_plain(X)
     if baskets is not None and not (
         reset
         or X.shape[1] != estimator.n_features_in_
@@ -57,26 +59,39 @@ def _refuse_labels(X: Any, name: str) -> Any:
     )
 
 
-def _view_if_canonical(X: Any) -> Baskets | None:
-    """The arrays of a well-formed CSR matrix with sorted, positive entries."""
-    if not isinstance(X, _CSR) or X.ndim != 2 or X.dtype.kind not in "biuf":
+def _read_if_plain(X: Any) -> Baskets | None:
+    """Read a valid array, or a well-formed CSR matrix with sorted, positive entries."""
+    if not isinstance(X, _PLAIN) or X.ndim != 2 or X.dtype.kind not in "biuf":
         return None
     n_baskets, n_items = X.shape
+    if not (n_baskets and 0 < n_items < 2**31):
+        return None
+    if isinstance(X, np.ndarray):
+        return (
+            _read_dense(X) if type(X) is np.ndarray and _lie_in(X, 0, np.inf) else None
+        )
     data, items = X.data, X.indices
-    if not (n_baskets == len(X.indptr) - 1 > 0 and 0 < n_items < 2**31):
+    if len(X.indptr) != n_baskets + 1 or data.shape != items.shape:
         return None
-    if data.shape != items.shape or (
-        len(data) and not 0 < data.min() <= data.max() < np.inf
-    ):
+    if not _lie_in(data, _SMALLEST, np.inf):
         return None
-    if (
-        items.dtype != np.int32
-        and len(items)
-        and not 0 <= items.min() <= items.max() < n_items
-    ):
+    if items.dtype != np.int32 and not _lie_in(items, 0, n_items):
         return None
     baskets = Baskets(X.indptr.astype(np.int64), items.astype(np.int32))
     return baskets if _is_canonical(*baskets, n_items) else None
+
+
+def _lie_in(values: np.ndarray, low: float, high: float) -> bool:
+    """Whether ``low <= value < high`` throughout; never so for NaN."""
+    if values.size < 64:  # Each call to NumPy costs as much as that many comparisons.
+        return all(low <= value < high for value in values.ravel().tolist())
+    return low <= values.min().item() and values.max().item() < high
+
+
+def _read_dense(X: np.ndarray) -> Baskets:
+    cells, n_items = np.flatnonzero(X != 0), X.shape[1]
+    starts = cells.searchsorted(n_items * np.arange(len(X) + 1))
+    return Baskets(starts.astype(np.int64), (cells % n_items).astype(np.int32))
 
 
 @jit_in_place
@@ -95,7 +110,7 @@ def _is_canonical(starts: np.ndarray, items: np.ndarray, n_items: int) -> bool:
 
 
 def _convert(estimator: Any, X: Any, name: str) -> Baskets:
-    if hasattr(X, "sparse") and X.ndim == 2:
+    if hasattr(getattr(X, "sparse", None), "to_coo") and X.ndim == 2:
         X = _from_sparse_frame(X)
     if sparse.issparse(X):
         X = check_sparse_structure(X, name)
@@ -108,6 +123,8 @@ def _convert(estimator: Any, X: Any, name: str) -> Baskets:
         )
     if X.shape[1] >= 2**31:
         raise ValueError(f"{name} has {X.shape[1]:,} columns; the limit is 2**31 - 1.")
+    if not sparse.issparse(X):
+        return _read_dense(X)
     present = sparse.csr_matrix(X.astype(bool))
     present.sum_duplicates()
     present.eliminate_zeros()

@@ -39,7 +39,7 @@ def starts_of_runs(values: np.ndarray) -> np.ndarray:
 def offsets(sizes: np.ndarray) -> np.ndarray:
     """Give the ``indptr`` of baskets of these sizes."""
     indptr = np.zeros(len(sizes) + 1, dtype=np.int64)
-    np.cumsum(sizes, out=indptr[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=indptr[1:])
     return indptr
 
 

@@ -31,7 +31,7 @@ class Workers:
     """The calling thread and ``n_jobs - 1`` more, which live for one ``with`` block."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
-        self._n_helpers = effective_n_jobs(n_jobs) - 1
+        self._n_helpers = 0 if n_jobs == 1 else effective_n_jobs(n_jobs) - 1
         self._pool = ThreadPoolExecutor(self._n_helpers) if self._n_helpers else None
 
     def __enter__(self) -> "Workers":

@@ -6,6 +6,7 @@ loop is whole registers and nothing else. Rows are float32 or float64; the
 arithmetic is always float64.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -206,7 +207,7 @@ def exp_of_negative(x: float) -> float:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
     """Zeros that start on a cache line, so that no load straddles two."""
-    n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    n_bytes = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(n_bytes + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    start = -raw.__array_interface__["data"][0] % 64
     return raw[start : start + n_bytes].view(dtype).reshape(shape)

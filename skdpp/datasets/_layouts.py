@@ -43,7 +43,10 @@ def to_baskets(rows: Iterable[list[str]]) -> list[list[str]]:
 
 def read_lines(file: TextFile, sep: str, skip_columns: int) -> list[list[str]]:
     """Read one basket a line."""
-    return to_baskets(row[skip_columns:] for _, row in file.rows(sep))
+    rows: Iterable[list[str]] = map(itemgetter(1), file.rows(sep))
+    if skip_columns:
+        rows = (row[skip_columns:] for row in rows)
+    return to_baskets(rows)
 
 
 def read_one_hot(file: TextFile, sep: str, skip_columns: int) -> list[list[str]]:

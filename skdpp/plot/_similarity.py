@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
 
-from skdpp._algebra.inclusion import displacement
+from skdpp._algebra.inclusion import substitution
 from skdpp._estimators.learner import Learner
 from skdpp._input.parameters import check_integer
 from skdpp.plot._display import PLAIN_TEXT, Display, wrap_name
@@ -125,7 +125,7 @@ class ItemSimilarityDisplay(Display):
                 f"A map holds at most {_MOST_ITEMS} items; got {n_shown}. Lower "
                 "max_items, or pass fewer items."
             )
-        similarity_to = partial(_similarity_to, learner, frequencies)
+        similarity_to = partial(substitution, learner._kernel, frequencies=frequencies)
         shown = chosen or _popular_with_substitutes(frequencies, similarity_to, n_shown)
         similarity = np.array([similarity_to(item)[shown] for item in shown])
         return cls(_lay_out(similarity), similarity, names[shown]).plot(ax)
@@ -184,12 +184,6 @@ class ItemSimilarityDisplay(Display):
         ax.set(xticks=[], yticks=[], frame_on=False)
         ax.set_xlabel(f"Links join substitutes; the widest is {similarity.max():.2g}")
         return self
-
-
-def _similarity_to(learner: Learner, frequencies: np.ndarray, item: int) -> np.ndarray:
-    displaced = displacement(learner._kernel, item)
-    displaced[item] = 0
-    return displaced / np.sqrt(frequencies * frequencies[item])
 
 
 def _popular_with_substitutes(

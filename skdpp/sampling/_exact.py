@@ -10,21 +10,24 @@ from skdpp.sampling._projection import draw_projections
 from skdpp.sampling._spectrum import Spectrum, factor_spectrum
 
 
-def draw_ensemble(
-    factors: np.ndarray, diagonal: np.ndarray, n_samples: int, rng: np.random.Generator
-) -> Draws:
-    """Draw from the L-ensemble ``factors @ factors.T + diag(diagonal)``.
+class Ensemble:
+    """The L-ensemble ``factors @ factors.T + diag(diagonal)``, ready to draw from.
 
     With W = factors / sqrt(1 + d), a draw is the union of one from the ensemble W W'
     and of items taken independently with probability d / (1 + d).
     """
-    independent = draw_independent(diagonal / (1 + diagonal), n_samples, rng)
-    spectrum = factor_spectrum(factors, scales=1 / np.sqrt(1 + diagonal))
-    repulsive = draw_spectrum(spectrum, None, n_samples, rng)
-    indptr = np.zeros(n_samples + 1, dtype=np.int64)
-    items = np.empty(len(independent[1]) + len(repulsive[1]), dtype=np.int64)
-    _fill_unions(*independent, *repulsive, indptr, items)
-    return indptr, items[: indptr[-1]]
+
+    def __init__(self, factors: np.ndarray, diagonal: np.ndarray) -> None:
+        self._probabilities = diagonal / (1 + diagonal)
+        self._spectrum = factor_spectrum(factors, scales=1 / np.sqrt(1 + diagonal))
+
+    def draw(self, n_samples: int, rng: np.random.Generator) -> Draws:
+        independent = draw_independent(self._probabilities, n_samples, rng)
+        repulsive = draw_spectrum(self._spectrum, None, n_samples, rng)
+        indptr = np.zeros(n_samples + 1, dtype=np.int64)
+        items = np.empty(len(independent[1]) + len(repulsive[1]), dtype=np.int64)
+        _fill_unions(*independent, *repulsive, indptr, items)
+        return indptr, items[: indptr[-1]]
 
 
 def draw_spectrum(

@@ -1,9 +1,10 @@
 """Exact baskets from a fitted kernel: free, of a fixed size, or around given items."""
 
 import math
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import logit, softmax
+from scipy.special import logit
 
 from skdpp._algebra.conditioning import Workspace, condition, make_workspace, multiply
 from skdpp._algebra.inclusion import given_inclusion, mission_marginals
@@ -11,10 +12,11 @@ from skdpp._algebra.kernel import Kernel
 from skdpp._input.baskets import Baskets
 from skdpp._runtime.compiler import jit_in_place
 from skdpp.sampling._discrete import check_draws
-from skdpp.sampling._exact import draw_ensemble
+from skdpp.sampling._exact import Ensemble
 
 _ROUND_ITEMS = 2**22
 _MAX_TILT_STEPS = 60
+_ENSEMBLES: WeakKeyDictionary[Kernel, Ensemble] = WeakKeyDictionary()
 
 
 def draw_baskets(
@@ -30,29 +32,29 @@ def draw_baskets(
             f"size must be from {len(given)} (the given items) to {kernel.n_items} "
             f"(all items); got {size}."
         )
-    check_draws(n_samples, size or len(given))
-    rest = np.delete(np.arange(kernel.n_items, dtype=np.int32), given)
-    if not len(rest) or size in (len(given), kernel.n_items):
-        basket = given if size == len(given) else np.union1d(given, rest)
-        return Baskets(
-            len(basket) * np.arange(n_samples + 1), np.tile(basket, n_samples)
-        )
-    if len(given):
-        kernel = _kernel_of_rest(kernel, given, rest)
-    if size is None:
-        check_draws(
-            n_samples,
-            int(kernel.diagonal.clip(max=1).sum(axis=0) @ np.exp(kernel.log_weights)),
-        )
-        drawn = _draw(kernel, n_samples, rng)
-    else:
-        drawn = _draw_of_size(kernel, n_samples, size - len(given), rng)
-    items = np.insert(
-        rest[drawn.items],
-        drawn.starts[1:].repeat(len(given)),
-        np.tile(given, n_samples),
+    # A mission's expected size is at most the log of its normaliser.
+    check_draws(
+        n_samples, size or min(int(kernel.normalisers.logs.max()), kernel.n_items)
     )
-    return Baskets(drawn.starts + len(given) * np.arange(n_samples + 1), items)
+    if size == len(given) or kernel.n_items in (size, len(given)):
+        basket = (
+            given if size == len(given) else np.arange(kernel.n_items, dtype=np.int32)
+        )
+        return Baskets.one(basket).take(np.zeros(n_samples, np.intp))
+    if not len(given):
+        return (
+            _draw(kernel, n_samples, rng)
+            if size is None
+            else _draw_of_size(kernel, n_samples, size, rng)
+        )
+    rest = np.delete(np.arange(kernel.n_items, dtype=np.int32), given)
+    others = None if size is None else size - len(given)
+    drawn = draw_baskets(
+        _kernel_of_rest(kernel, given, rest), n_samples, others, given[:0], rng
+    )
+    return Baskets(drawn.starts, rest[drawn.items]).extended(
+        np.tile(given, (n_samples, 1))
+    )
 
 
 def _kernel_of_rest(kernel: Kernel, given: np.ndarray, rest: np.ndarray) -> Kernel:
@@ -80,14 +82,28 @@ def _fill_conditional_matrix(
 
 
 def _draw(kernel: Kernel, n_samples: int, rng: np.random.Generator) -> Baskets:
-    counts = rng.multinomial(n_samples, softmax(kernel.log_weights))
+    weights = np.exp(kernel.log_weights - kernel.log_weights.max())
+    counts = rng.multinomial(n_samples, weights / weights.sum())
     parts = []
-    for mission in counts.nonzero()[0]:
-        diagonal = kernel.diagonal[:, mission].copy()
-        factors = kernel.traits * np.sqrt(diagonal)[:, None]
-        starts, items = draw_ensemble(factors, diagonal, int(counts[mission]), rng)
+    for mission in counts.nonzero()[0].tolist():
+        starts, items = _ensemble(kernel, mission).draw(int(counts[mission]), rng)
         parts.append(Baskets(starts, items.astype(np.int32)))
-    return Baskets.join(parts).take(rng.permutation(n_samples))
+    return (
+        parts[0]
+        if len(parts) == 1
+        else Baskets.join(parts).take(rng.permutation(n_samples))
+    )
+
+
+def _ensemble(kernel: Kernel, mission: int) -> Ensemble:
+    """A single DPP's is kept; a mixture's would outweigh the model several times."""
+    ensemble = _ENSEMBLES.get(kernel)
+    if ensemble is None:
+        diagonal = kernel.diagonal[:, mission].copy()
+        ensemble = Ensemble(kernel.traits * np.sqrt(diagonal)[:, None], diagonal)
+        if kernel.n_missions == 1:
+            _ENSEMBLES[kernel] = ensemble
+    return ensemble
 
 
 def _draw_of_size(

@@ -3,7 +3,7 @@ import pytest
 
 from skdpp.sampling import _batches, _discrete
 from skdpp.sampling._discrete import draw_independent, draw_index, weight_table
-from skdpp.sampling._exact import draw_ensemble
+from skdpp.sampling._exact import Ensemble
 from tests.sampling.oracles import assert_follows, ensemble_law, gaussian, split
 
 
@@ -42,14 +42,14 @@ def test_independent_items_follow_their_probabilities(rng):
 )
 def test_low_rank_plus_diagonal_matches_enumeration(factors, diagonal, rng):
     law = ensemble_law(factors @ factors.T + np.diag(diagonal))
-    assert_follows(split(draw_ensemble(factors, diagonal, 30_000, rng)), law)
+    assert_follows(split(Ensemble(factors, diagonal).draw(30_000, rng)), law)
 
 
 @pytest.mark.parametrize(("n_items", "rank"), [(0, 0), (0, 3), (4, 0), (4, 2)])
 @pytest.mark.parametrize("n_samples", [0, 3])
 def test_a_zero_kernel_gives_empty_draws(n_items, rank, n_samples, rng):
     factors = np.zeros((n_items, rank))
-    indptr, indices = draw_ensemble(factors, np.zeros(n_items), n_samples, rng)
+    indptr, indices = Ensemble(factors, np.zeros(n_items)).draw(n_samples, rng)
     assert indptr.tolist() == [0] * (n_samples + 1)
     assert indices.size == 0
 
@@ -57,7 +57,7 @@ def test_a_zero_kernel_gives_empty_draws(n_items, rank, n_samples, rng):
 def test_batch_lengths_do_not_change_the_draws(monkeypatch):
     def draw():
         rng = np.random.default_rng(0)
-        return draw_ensemble(gaussian(30, 6) / 4, np.full(30, 0.1), 50, rng)
+        return Ensemble(gaussian(30, 6) / 4, np.full(30, 0.1)).draw(50, rng)
 
     whole = draw()
     monkeypatch.setattr(_batches, "_BATCH_WORK", 1)

@@ -100,10 +100,9 @@ class Ranker:
         check_result_size((baskets.n_baskets, k), _FEWER)
         added = np.full((baskets.n_baskets, k), -1, np.intp)
         for step in range(min(k, self.n_items)):
-            added[:, step] = best = self.best(baskets, 1, n_jobs)[0][:, 0]
-            grows = best >= 0
-            items = np.insert(baskets.items, baskets.starts[1:][grows], best[grows])
-            baskets = Baskets(baskets.starts + np.append(0, grows.cumsum()), items)
+            added[:, step] = self.best(baskets, 1, n_jobs)[0][:, 0]
+            if step + 1 < k:
+                baskets = baskets.extended(added[:, step : step + 1])
         return added
 
     def dense(self, baskets: Baskets, n_jobs: int | None) -> np.ndarray:

@@ -10,7 +10,7 @@ from skdpp._algebra.ranking.ranker import Ranker
 from skdpp._algebra.ranking.tables import Lift
 from skdpp._estimators.completer import Completer
 from skdpp._estimators.density import BasketDensity
-from skdpp._input.matrices import check_baskets, check_weights
+from skdpp._input.matrices import check_baskets, check_repeats
 from skdpp._input.parameters import check_n_jobs, check_result_size
 from skdpp._training.data import smoothed_frequencies
 
@@ -33,7 +33,7 @@ class _CountingBaseline(Completer):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            How many times each basket counts.
+            Whole numbers count as repeats; other weights are relative.
 
         Returns
         -------
@@ -49,7 +49,7 @@ class _CountingBaseline(Completer):
         check_n_jobs(self.n_jobs)
         with self._all_or_nothing():
             baskets = check_baskets(self, X, reset=True)
-            weights = check_weights(sample_weight, baskets.n_baskets)
+            weights = check_repeats(sample_weight, baskets.n_baskets)
             self._count(baskets.to_matrix(self.n_features_in_), weights)
         return self
 

@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Binarizer, FunctionTransformer
@@ -123,12 +124,14 @@ def test_every_wrapping_gives_the_same_figures(baskets):
     expected, grid = figures(plain, test), {"lowrankdpp__alpha": [1.0]}
     for wrapped in [
         GridSearchCV(plain, grid, cv=2),
+        FrozenEstimator(plain),
+        make_pipeline(FrozenEstimator(plain[0]), LowRankDPP(3, random_state=0)),
         make_pipeline(FunctionTransformer(), "passthrough", plain),
         make_pipeline(BasketEncoder(), Binarizer(), LowRankDPP(3, random_state=0)),
         make_pipeline(BasketEncoder(), GridSearchCV(plain[-1], {"alpha": [1.0]}, cv=2)),
         make_pipeline(BasketEncoder(), Outside(plain[-1].decision_function)),
     ]:
-        assert_allclose(figures(wrapped.fit(train), test), expected)
+        assert_allclose(figures(wrapped.fit(train, None), test), expected)
     assert set(cross_validate(plain, train, scoring=evaluate_completion, cv=2)) >= {
         "test_mpr",
         "test_p@5",
@@ -171,3 +174,15 @@ def test_a_larger_min_frequency_is_not_rewarded(baskets):
 def test_what_cannot_be_scored_is_an_error(estimator, X, message):
     with pytest.raises(ValueError, match=message):
         mpr_scorer(estimator, X)
+
+
+def test_ties_survive_holding_out_one_item_after_another():
+    train, test = (
+        sparse.csr_matrix(oracles.random_baskets(n, 900, n, 0.012)) for n in (300, 100)
+    )
+    model = CooccurrenceBaseline().fit(train)
+    assert_allclose(
+        figures(model, test),
+        figures(Outside(model.decision_function), test),
+        rtol=1e-12,
+    )

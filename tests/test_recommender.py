@@ -252,3 +252,17 @@ def test_bad_input_is_named_and_the_model_survives(model, call, message):
 def test_unfitted(method):
     with pytest.raises(NotFittedError):
         getattr(BasketRecommender(), method)([["tea"]])
+
+
+@pytest.mark.parametrize("weight", [2, 30, 0.25, 17.5])
+def test_a_common_weight_changes_nothing(weight):
+    plain = BasketRecommender(MixtureDPP(4), random_state=0).fit(TRAIN[:600])
+    weighted = clone(plain).fit(TRAIN[:600], sample_weight=np.full(600, weight))
+    assert_array_equal(weighted.decision_function(TEST), plain.decision_function(TEST))
+
+
+def test_further_training_of_the_learner_is_served():
+    model = BasketRecommender(LowRankDPP(2), pair_lift=False, random_state=0).fit(TEST)
+    rare = model.recommend([["penne"]], k=1000)[0][-1][0]
+    model.estimator_.partial_fit(model.encoder_.transform([["penne", rare]] * 5000))
+    assert model.predict([["penne"]]) == [rare]

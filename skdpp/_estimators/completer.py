@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -141,7 +140,8 @@ class Completer(StoredEstimator, ABC):
         return self._ranker.complete(check_baskets(self, X), k, self.n_jobs)
 
     def _check_exclude(self, exclude: Any, n_baskets: int) -> Baskets:
-        if not sparse.issparse(exclude) and getattr(exclude, "ndim", 1) == 1:
+        is_nested = isinstance(exclude, list) and any(map(np.iterable, exclude[:1]))
+        if not is_nested and len(getattr(exclude, "shape", ())) < 2:
             return Baskets.one(check_columns("exclude", exclude, self.n_features_in_))
         excluded = check_baskets(self, exclude, name="exclude")
         if excluded.n_baskets != n_baskets:

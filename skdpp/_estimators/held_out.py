@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from skdpp._estimators.completer import Completer
@@ -61,12 +62,11 @@ def rank_held_out_items(estimator: Any, X: Any) -> Ranks:
     """Look through searches and pipelines for the encoder and the model."""
     n_unknown: np.ndarray | int = 0
     while True:
-        if hasattr(estimator, "best_estimator_"):
-            estimator = estimator.best_estimator_
-        elif isinstance(estimator, Pipeline) and len(estimator) == 1:
+        estimator = _unwrap(estimator)
+        if isinstance(estimator, Pipeline) and len(estimator) == 1:
             estimator = estimator[0]
         elif isinstance(estimator, Pipeline) and _takes_labels(estimator):
-            step, estimator = estimator[0], estimator[1:]
+            step, estimator = _unwrap(estimator[0]), estimator[1:]
             if isinstance(step, BasketEncoder):
                 starts, items, n_unknown = step._encode(X)
                 X = Baskets(starts, items).to_matrix(len(step.items_), np.float32)
@@ -102,11 +102,16 @@ def rank_held_out_items(estimator: Any, X: Any) -> Ranks:
     )
 
 
+def _unwrap(step: Any) -> Any:
+    if isinstance(step, FrozenEstimator):
+        return _unwrap(step.estimator)
+    return _unwrap(step.best_estimator_) if hasattr(step, "best_estimator_") else step
+
+
 def _takes_labels(step: Any) -> bool:
+    step = _unwrap(step)
     if isinstance(step, Pipeline):
         return any(_takes_labels(inner) for _, inner in step.steps)
-    if hasattr(step, "best_estimator_"):
-        return _takes_labels(step.best_estimator_)
     return isinstance(step, BasketEncoder) or hasattr(step, "_rank_held_out_items")
 
 
@@ -148,6 +153,7 @@ def _decide(estimator: Any, contexts: sparse.csr_matrix, like: Any) -> np.ndarra
     if scores.shape != contexts.shape:
         raise ValueError(
             f"{type(estimator).__name__}.decision_function must give a score for each "
-            f"basket and item, of shape {contexts.shape}; got {scores.shape}."
+            f"basket and item, of shape {contexts.shape}; got {scores.shape}. To drop "
+            "rare items, use min_frequency rather than a feature selector."
         )
     return scores.astype(np.promote_types(scores.dtype, np.float32))

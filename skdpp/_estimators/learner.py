@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skdpp._algebra.kernel import Kernel
 from skdpp._estimators.density import BasketDensity
-from skdpp._input.matrices import check_baskets, check_weights
+from skdpp._input.matrices import check_baskets, check_weights, weight_unit
 from skdpp._input.parameters import (
+    HUGE,
     check_flag,
     check_integer,
     check_n_jobs,
@@ -18,6 +19,7 @@ from skdpp._input.parameters import (
     check_result_size,
     make_rng,
 )
+from skdpp._runtime.storage import derived
 from skdpp._training.adam import Adam
 from skdpp._training.data import Census, TrainingSet
 from skdpp._training.model import Model, Parameters, Penalties
@@ -25,11 +27,11 @@ from skdpp._training.objectives import Objective, maximum_likelihood
 from skdpp._training.start import parameters_of, seed_traits, start_at_popularity
 from skdpp._training.trainer import Schedule, train
 
-_HUGE = 1e12
-
 
 class Learner(BasketDensity):
     """A DPP learned from baskets. A subclass picks the objective or the missions."""
+
+    _weight_unit = 1.0
 
     def __init__(
         self,
@@ -70,8 +72,8 @@ class Learner(BasketDensity):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            How many times each basket counts. Weights that average less than 1 are
-            scaled up to average 1.
+            Whole numbers count as repeats. Other weights are relative: they are scaled
+            to add up to their effective sample size.
 
         Returns
         -------
@@ -90,6 +92,8 @@ class Learner(BasketDensity):
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Make one pass over a chunk of baskets, in memory that does not grow.
 
+        Chunks should be in random order; a few passes over them then match `fit`.
+
         Parameters
         ----------
         X : {array-like, sparse matrix} of shape (n_baskets, n_items)
@@ -97,7 +101,7 @@ class Learner(BasketDensity):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            How many times each basket counts.
+            As in `fit`; the first chunk sets the scale for all.
 
         Returns
         -------
@@ -115,6 +119,10 @@ class Learner(BasketDensity):
         """
         return self._learn(X, sample_weight, is_chunk=True)
 
+    @derived
+    def _frequencies(self) -> np.ndarray:
+        return Census(*self._census).frequencies
+
     def _objective(
         self, data: TrainingSet, census: Census, X_negative: Any
     ) -> Objective:
@@ -126,8 +134,8 @@ class Learner(BasketDensity):
 
     def _penalties(self) -> Penalties:
         return Penalties(
-            check_real("alpha", self.alpha, 0, _HUGE),
-            check_real("similarity_penalty", self.similarity_penalty, 0, _HUGE),
+            check_real("alpha", self.alpha, 0, HUGE),
+            check_real("similarity_penalty", self.similarity_penalty, 0, HUGE),
             0.0,
         )
 
@@ -139,7 +147,11 @@ class Learner(BasketDensity):
         with self._all_or_nothing():
             baskets = check_baskets(self, X, reset=not resumes)
             weights = check_weights(sample_weight, baskets.n_baskets)
-            data = TrainingSet(baskets, weights, self.n_features_in_)
+            if not (resumes and is_chunk):  # A stream's chunks share one unit.
+                self._weight_unit = weight_unit(weights)
+            data = TrainingSet(
+                baskets, weights / self._weight_unit, self.n_features_in_
+            )
             del baskets
             self._train(data, resumes=resumes, is_chunk=is_chunk, X_negative=X_negative)
         return self
@@ -157,7 +169,7 @@ class Learner(BasketDensity):
         self.n_features_in_ = data.n_items
         census, stream = data.census, {}
         if resumes and is_chunk:
-            census, stream = census + Census(*self._census), self._stream
+            census, stream = census.merged(Census(*self._census)), self._stream
         n_steps = stream.get("n_steps", 0)
         # Each chunk gets fresh numbers, even from a fixed seed.
         rng = np.random.default_rng(
@@ -174,7 +186,10 @@ class Learner(BasketDensity):
         model = Model(
             parameters, census, penalties, diagonal=self.diagonal, n_panels=n_panels
         )
-        adam = Adam(model, rank, stream.get("moments"), n_steps)
+        # A row's step has the same length at any rank. It is less for a chunk unlike
+        # the rest of its stream, which the traits would explain as repulsion.
+        trait_rate = 1 / math.sqrt(max(rank, 1)) / census.surprise(data.census)
+        adam = Adam(model, trait_rate, stream.get("moments"), n_steps)
         schedule = self._schedule(data, census, resumes, is_chunk)
         if max_iter:
             schedule = schedule._replace(max_iter=min(max_iter, schedule.max_iter))
@@ -201,16 +216,14 @@ class Learner(BasketDensity):
         check_flag("diagonal", self.diagonal)
         check_integer("n_components", self.n_components, 0 if self.diagonal else 1)
         check_integer("max_iter", self.max_iter, 1)
-        check_real("tol", self.tol, 0, _HUGE)
+        check_real("tol", self.tol, 0, HUGE)
         check_n_jobs(self.n_jobs)
         if not isinstance(self.verbose, bool | np.bool_):
             check_integer("verbose", self.verbose, 0)
         if self.batch_size != "auto":
             check_integer('batch_size, unless "auto",', self.batch_size, 1)
         if self.learning_rate != "auto":
-            check_real(
-                'learning_rate, unless "auto",', self.learning_rate, 1e-12, _HUGE
-            )
+            check_real('learning_rate, unless "auto",', self.learning_rate, 1e-12, HUGE)
 
     def _start(
         self,
@@ -251,7 +264,7 @@ class Learner(BasketDensity):
         else:
             n_batches = math.ceil(data.baskets.n_baskets / self.batch_size)
         if is_chunk:
-            # Steps shrink as in a running mean, so that a chunk weighs by its size.
+            # Steps shrink as the stream grows, as those of a running mean do.
             rate *= min(math.sqrt(n_baskets / n_batches) / 2.5, 5)
             return Schedule(n_batches, rate / (1 + census.n_baskets / 1500), 1, 0.0)
         if resumes and self.converged_:

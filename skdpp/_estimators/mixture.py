@@ -9,7 +9,7 @@ from skdpp._algebra.inclusion import mission_marginals
 from skdpp._algebra.kernel import Kernel
 from skdpp._estimators.learner import Learner
 from skdpp._estimators.shared_docs import with_shared_docs
-from skdpp._input.parameters import check_integer, check_real
+from skdpp._input.parameters import HUGE, check_integer, check_real
 from skdpp._training.data import TrainingSet
 from skdpp._training.model import Model, Penalties
 
@@ -178,7 +178,7 @@ class MixtureDPP(Learner):
         return np.lexsort((-marginals, -surprise))[:, :k]
 
     def _penalties(self) -> Penalties:
-        affinity = check_real("mission_penalty", self.mission_penalty, 0, 1e12)
+        affinity = check_real("mission_penalty", self.mission_penalty, 0, HUGE)
         return super()._penalties()._replace(affinity=affinity)
 
     def _missions(self, data: TrainingSet, resumes: bool) -> tuple[int, int]:

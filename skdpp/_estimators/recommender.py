@@ -19,11 +19,11 @@ from skdpp._estimators.learner import Learner
 from skdpp._estimators.mixture import MixtureDPP
 from skdpp._input.baskets import Baskets
 from skdpp._input.encoder import BasketEncoder
-from skdpp._input.matrices import check_weights
+from skdpp._input.matrices import check_repeats
 from skdpp._input.parameters import check_flag, check_integer, check_n_jobs, make_rng
 from skdpp._input.ragged import collector_paused
 from skdpp._runtime.storage import StoredEstimator, derived
-from skdpp._training.data import Census, TrainingSet
+from skdpp._training.data import TrainingSet
 from skdpp._training.lift import fit_blend, fit_pair_weights
 
 Scored = list[tuple[Any, float]]
@@ -102,6 +102,30 @@ class BasketRecommender(StoredEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters; ``estimator__alpha`` and the like reach the default mixture.
+
+        Parameters
+        ----------
+        **params : dict
+            The parameters.
+
+        Returns
+        -------
+        self : BasketRecommender
+            The recommender.
+
+        Examples
+        --------
+        >>> from skdpp import BasketRecommender
+        >>> BasketRecommender().set_params(estimator__alpha=2)
+        BasketRecommender(estimator=MixtureDPP(alpha=2))
+        """
+        is_nested = any(name.startswith("estimator__") for name in params)
+        if is_nested and params.get("estimator", self.estimator) is None:
+            params["estimator"] = MixtureDPP()
+        return super().set_params(**params)
+
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Learn from baskets. A fit that fails leaves the earlier one in place.
 
@@ -112,7 +136,7 @@ class BasketRecommender(StoredEstimator):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            How many times each basket counts.
+            How much each basket counts, beside the others.
 
         Returns
         -------
@@ -136,11 +160,10 @@ class BasketRecommender(StoredEstimator):
         encoder = BasketEncoder(self.min_frequency)
         matrix = encoder.fit_transform(X)
         n_baskets, n_items = matrix.shape
-        baskets = Baskets(
-            matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
-        )
-        data = TrainingSet(baskets, check_weights(sample_weight, n_baskets), n_items)
-        del matrix, baskets
+        weights = check_repeats(sample_weight, n_baskets)
+        data = TrainingSet(Baskets.of_matrix(matrix), weights, n_items)
+        del matrix
+        data = data.without_common_repeats()
         learner, blend = self._validate(data, rng)
         first_losses = learner.loss_curve_
         learner._train(data, resumes=True)
@@ -169,7 +192,7 @@ class BasketRecommender(StoredEstimator):
         for changes in _SETTINGS if is_small and self.estimator is None else [{}]:
             learner = clone(first).set_params(**changes)
             # The blend needs only a rough fit, which the final fit then carries on.
-            learner._train(rest, max_iter=None if is_small else _ROUGH_EPOCHS)
+            learner._train(rest, max_iter=first.max_iter if is_small else _ROUGH_EPOCHS)
             terms = Ranker(learner._kernel, lift).held_out_terms(
                 validation, self.n_jobs
             )
@@ -189,17 +212,18 @@ class BasketRecommender(StoredEstimator):
             return fit_pair_weights(data, self.n_jobs)
         return sparse.csr_matrix((data.n_items, data.n_items), dtype=np.float32)
 
-    @derived
+    @property
     def _ranker(self) -> Ranker:
-        check_is_fitted(self)
-        popularity = Ranker(Kernel.of_independent_items(self._frequencies))
-        return Ranker(
-            self.estimator_._kernel, Lift(self.pair_weights_, self.blend_), popularity
-        )
+        if self._cached_ranker.kernel is not self.estimator_._kernel:
+            self._derived = {}  # The user has trained `estimator_` further.
+        return self._cached_ranker
 
     @derived
-    def _frequencies(self) -> np.ndarray:
-        return Census(*self.estimator_._census).frequencies
+    def _cached_ranker(self) -> Ranker:
+        check_is_fitted(self)
+        popularity = Ranker(Kernel.of_independent_items(self.estimator_._frequencies))
+        lift = Lift(self.pair_weights_, self.blend_)
+        return Ranker(self.estimator_._kernel, lift, popularity)
 
     def _encode(self, baskets: Any) -> Baskets:
         return Baskets(*self.encoder_._encode(baskets)[:2])
@@ -376,7 +400,7 @@ class BasketRecommender(StoredEstimator):
         >>> sorted(item for item, score in model.substitutes("penne", k=2))
         ['fusilli', 'spaghetti']
         """
-        column, frequencies = self._column_of(item), self._frequencies
+        column, frequencies = self._column_of(item), self.estimator_._frequencies
         kernel = self.estimator_._kernel
         return self._best_partners(
             inclusion.substitution(kernel, column, frequencies), k
@@ -405,7 +429,7 @@ class BasketRecommender(StoredEstimator):
         >>> BasketRecommender(random_state=0).fit(baskets).complements("pasta")
         [('pesto', 1...)]
         """
-        column, frequencies = self._column_of(item), self._frequencies
+        column, frequencies = self._column_of(item), self.estimator_._frequencies
         after = self._ranker.dense(Baskets.one(np.array([column], np.int32)), 1)[0]
         usual = frequencies / (frequencies.sum() - frequencies[column] or 1)
         return self._best_partners(rel_entr(after, usual), k)

@@ -6,7 +6,7 @@ from typing import Any, Self
 from skdpp._estimators.learner import Learner
 from skdpp._estimators.shared_docs import with_shared_docs
 from skdpp._input.matrices import check_baskets
-from skdpp._input.parameters import check_flag, check_real
+from skdpp._input.parameters import HUGE, check_flag, check_real
 from skdpp._training.data import Census, TrainingSet
 from skdpp._training.negatives import (
     DynamicNegatives,
@@ -164,7 +164,7 @@ class ContrastiveDPP(Learner):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            How many times each basket counts.
+            Whole numbers count as repeats; other weights are relative.
         X_negative : {array-like, sparse matrix} of shape (n, n_items), default=None
             Your own negatives. They take the "explicit" share, or half of all
             negatives if ``negatives`` has no such share. For a Pipeline to encode
@@ -203,7 +203,7 @@ class ContrastiveDPP(Learner):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            How many times each basket counts.
+            Whole numbers count as repeats; other weights are relative.
         X_negative : {array-like, sparse matrix} of shape (n, n_items), default=None
             Your own negatives for this pass, as in `fit`.
 
@@ -254,7 +254,7 @@ class ContrastiveDPP(Learner):
         )
         if isinstance(given, Mapping) and set(given) <= set(_KINDS):
             shares = {
-                kind: check_real(f"negatives[{kind!r}]", share, 0, 1e12)
+                kind: check_real(f"negatives[{kind!r}]", share, 0, HUGE)
                 for kind, share in given.items()
             }
             if any(shares.values()):

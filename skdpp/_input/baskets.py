@@ -26,6 +26,11 @@ class Baskets(NamedTuple):
         return cls(starts, np.empty(starts[-1], np.int32))
 
     @classmethod
+    def of_matrix(cls, X: sparse.spmatrix) -> "Baskets":
+        """The rows of a CSR matrix, or the columns of a CSC one, known to be valid."""
+        return cls(X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False))
+
+    @classmethod
     def one(cls, items: np.ndarray) -> "Baskets":
         return cls(np.array([0, len(items)], np.int64), items)
 

@@ -14,6 +14,7 @@ from skdpp._runtime.compiler import jit_in_place
 
 _PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array
 _SMALLEST = math.ulp(0.0)
+_MAX_WEIGHT = 1e10
 
 
 def check_baskets(
@@ -128,7 +129,7 @@ def _convert(estimator: Any, X: Any, name: str) -> Baskets:
     present = sparse.csr_matrix(X.astype(bool))
     present.sum_duplicates()
     present.eliminate_zeros()
-    return Baskets(present.indptr.astype(np.int64), present.indices.astype(np.int32))
+    return Baskets.of_matrix(present)
 
 
 def _from_sparse_frame(frame: Any) -> Any:
@@ -159,8 +160,10 @@ def check_columns(name: str, columns: Any, n_items: int) -> np.ndarray:
     """Sorted, distinct column numbers."""
     if isinstance(columns, set | frozenset):
         columns = list(columns)
-    is_ragged = isinstance(columns, list | tuple) and any(map(np.iterable, columns[:1]))
-    array = np.asarray(columns, dtype=object if is_ragged else None)
+    try:
+        array = np.asarray(columns)
+    except ValueError:  # NumPy refuses ragged lists.
+        array = np.empty(len(columns), object)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
         raise ValueError(
             f"{name} must be a flat list of integer column numbers; got an array of "
@@ -175,7 +178,7 @@ def check_columns(name: str, columns: Any, n_items: int) -> np.ndarray:
 
 
 def check_weights(sample_weight: Any, n_baskets: int) -> np.ndarray:
-    """Weights as numbers of repeats."""
+    """Weights that are finite, not negative, and not all 0."""
     if sample_weight is None:
         return np.ones(n_baskets)
     if np.isscalar(sample_weight):
@@ -191,6 +194,28 @@ def check_weights(sample_weight: Any, n_baskets: int) -> np.ndarray:
         raise ValueError(
             "sample_weight must not be negative, and must not be all zero weights."
         )
-    # Weights that sum to 1 would count as a single basket, and the penalties would
-    # swamp the data.
-    return weights / min(weights[weights > 0].mean(), 1.0)
+    if weights.max() > _MAX_WEIGHT:
+        raise ValueError(
+            f"sample_weight must be at most {_MAX_WEIGHT:g}; scale it down."
+        )
+    return weights
+
+
+def weight_unit(weights: np.ndarray) -> float:
+    """The weight that counts as one basket, which sets how much the penalties matter.
+
+    Whole numbers are repeats. Any other weights are relative, and together count as
+    their effective sample size, so neither shares nor revenues mislead.
+    """
+    if (weights == weights.round()).all():
+        return 1.0
+    largest = weights.max()
+    return float(
+        largest * np.square(weights / largest).sum() / (weights / largest).sum()
+    )
+
+
+def check_repeats(sample_weight: Any, n_baskets: int) -> np.ndarray:
+    """Weights as numbers of baskets."""
+    weights = check_weights(sample_weight, n_baskets)
+    return weights / weight_unit(weights)

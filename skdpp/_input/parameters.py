@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 MAX_RESULT_BYTES = 2**32
+HUGE = 1e12  # The bound on a number that need only be finite.
 
 
 def check_integer(name: str, value: Any, minimum: int) -> int:

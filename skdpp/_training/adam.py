@@ -20,11 +20,11 @@ class Adam:
     def __init__(
         self,
         model: Model,
-        rank: int,
+        trait_rate: float,
         moments: list[np.ndarray] | None = None,
         n_steps: int = 0,
     ) -> None:
-        self._model, self._rank, self.n_steps = model, rank, n_steps
+        self._model, self._trait_rate, self.n_steps = model, trait_rate, n_steps
         self.moments = [
             aligned_zeros((2, *table.shape), table.dtype) for table in model.parameters
         ]
@@ -39,8 +39,7 @@ class Adam:
     def move_items(self, block: slice, gradients: tuple[np.ndarray, ...]) -> None:
         model = self._model
         on_traits, on_bias, on_affinity = gradients
-        # A row's step has the same length at any rank.
-        scale = self._step * _RATES[0] / math.sqrt(max(self._rank, 1))
+        scale = self._step * _RATES[0] * self._trait_rate
         self._precondition(0, block, on_traits)
         _move_traits(
             model.parameters.traits[block], on_traits, scale, not model.diagonal

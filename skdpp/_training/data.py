@@ -20,12 +20,14 @@ class WeightedBaskets(NamedTuple):
     weights: np.ndarray
 
 
-def smoothed_frequencies(counts: np.ndarray, n_baskets: float) -> np.ndarray:
-    """P(item in basket) by add-one smoothing, so strictly between 0 and 1.
+def pseudo_count(counts: np.ndarray) -> float:
+    """1, or less in a catalogue that dwarfs the data: at most 5% of all purchases."""
+    return min(1.0, 0.05 * max(counts.sum(), 1.0) / len(counts))
 
-    In a catalogue that dwarfs the data less is added: at most 5% of all purchases.
-    """
-    added = min(1.0, 0.05 * max(counts.sum(), 1.0) / len(counts))
+
+def smoothed_frequencies(counts: np.ndarray, n_baskets: float) -> np.ndarray:
+    """P(item in basket) by add-one smoothing, so strictly between 0 and 1."""
+    added = pseudo_count(counts)
     return np.minimum((counts + added) / (n_baskets + 2 * added), 1 - 1e-12)
 
 
@@ -34,35 +36,53 @@ class Census(NamedTuple):
 
     counts: np.ndarray  # Baskets that hold each item.
     n_baskets: float
+    n_distinct: int  # Distinct baskets within each chunk, summed over the chunks.
     sketch: np.ndarray  # The smallest hashes, whose spacing counts distinct baskets.
-    repeats: float  # Baskets per distinct basket, in the chunk where it is highest.
 
-    def __add__(self, other: "Census") -> "Census":  # type: ignore[override]
+    def merged(self, other: "Census") -> "Census":
         return Census(
             self.counts + other.counts,
             self.n_baskets + other.n_baskets,
+            self.n_distinct + other.n_distinct,
             np.union1d(self.sketch, other.sketch)[:_SKETCH_SIZE],
-            max(self.repeats, other.repeats),
         )
 
     @property
-    def sample_size(self) -> float:
-        """Baskets seen, not counting further passes over the same stream."""
+    def first_time_share(self) -> float:
+        """The share of the baskets that were not further passes over one stream."""
         estimate = float(len(self.sketch))
         if len(self.sketch) == _SKETCH_SIZE:
             estimate *= 2.0**64 / float(self.sketch[-1])
-        # The margin is three standard errors, so that new data always counts in full.
-        return min(self.n_baskets, 1.2 * estimate * self.repeats)
+        # The margin is four standard errors, so that new data counts in full.
+        return min(1.25 * estimate / self.n_distinct, 1.0)
+
+    @property
+    def sample_size(self) -> float:
+        return self.n_baskets * self.first_time_share
 
     @property
     def frequencies(self) -> np.ndarray:
-        size = self.sample_size
-        return smoothed_frequencies(self.counts * (size / self.n_baskets), size)
+        return smoothed_frequencies(
+            self.counts * self.first_time_share, self.sample_size
+        )
+
+    def prices(self, alpha: float) -> np.ndarray:
+        """The popularity penalty on a unit of each item's quality.
+
+        It shrinks with the smoothing, or it would take a long tail's whole mass away.
+        """
+        alpha *= pseudo_count(self.counts * self.first_time_share)
+        return alpha / (self.frequencies * self.sample_size)
 
     def base_log_qualities(self, alpha: float) -> np.ndarray:
         """The penalised optimum for independent items; exact while they are rare."""
-        frequencies = self.frequencies
-        return logit(frequencies) - np.log1p(alpha / (frequencies * self.sample_size))
+        return logit(self.frequencies) - np.log1p(self.prices(alpha))
+
+    def surprise(self, chunk: "Census") -> float:
+        """Chi-square per item of a chunk's counts; about 1 if it is like the rest."""
+        expected = self.counts * (chunk.n_baskets / self.n_baskets)
+        ratio = np.square(chunk.counts - expected).sum() / max(expected.sum(), 1.0)
+        return max(ratio * chunk.n_distinct / chunk.n_baskets, 1.0)
 
 
 class TrainingSet:
@@ -85,9 +105,20 @@ class TrainingSet:
         self.census = Census(
             self.weights @ self.baskets.to_matrix(n_items),
             total,
+            len(firsts),
             hashes[firsts[:_SKETCH_SIZE]],
-            total / len(firsts),
         )
+
+    def without_common_repeats(self) -> "TrainingSet":
+        """Scale the weights so that a typical one of many distinct baskets counts once.
+
+        Real baskets are mostly unique. Copies add no evidence, and would be on both
+        sides of a split.
+        """
+        typical = np.median(self.weights)
+        if typical <= 1 or len(self.weights) < 200:
+            return self
+        return TrainingSet(self.baskets, self.weights / typical, self.n_items)
 
     def split(
         self, share: float, limit: int, rng: np.random.Generator

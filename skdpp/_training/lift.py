@@ -24,11 +24,7 @@ _USUAL_BLEND = np.array([-2.5, 1.0, 0.3, 0.5])
 def fit_pair_weights(data: TrainingSet, n_jobs: int | None) -> sparse.csr_matrix:
     """weights[i, j]: how much more often ``j`` is in a basket when ``i`` is."""
     n_items, counts = data.n_items, data.census.counts
-    # Its rows are each item's baskets.
-    holders = data.baskets.to_matrix(n_items, bool).tocsc()
-    index = Baskets(
-        holders.indptr.astype(np.int64), holders.indices.astype(np.int32, copy=False)
-    )
+    index = Baskets.of_matrix(data.baskets.to_matrix(n_items, bool).tocsc())  # By item.
     source = data.baskets, data.weights, index, counts, data.census.n_baskets
     # Memory grows with the square of the number of predictors.
     width = min(48 if n_items <= 2**16 else 24, n_items)

@@ -67,12 +67,9 @@ class Model:
         self.parameters, self.diagonal, self.n_panels = parameters, diagonal, n_panels
         self.n_items, self.n_missions = parameters.affinity.shape
         self.dtype = parameters.traits.dtype
-        frequencies, size = census.frequencies, census.sample_size
-        self.base = census.base_log_qualities(penalties.alpha)
-        # Per item: its frequency, its base, and the penalty on a unit of quality.
-        self._priors = np.column_stack(
-            [frequencies, self.base, penalties.alpha / (frequencies * size)]
-        )
+        self.base, size = census.base_log_qualities(penalties.alpha), census.sample_size
+        prices = census.prices(penalties.alpha)
+        self._priors = np.column_stack([census.frequencies, self.base, prices])
         self._penalties = (
             penalties.similarity * diagonal * math.log(self.n_items) / size,
             penalties.affinity / (size * n_panels),

@@ -323,6 +323,7 @@ def test_a_bad_matrix_is_refused_by_every_method(bad, message):
         (lambda model: model.sample(size=1, given=[0, 1]), "size"),
         (lambda model: model.sample(10**12), "limit"),
         (lambda model: model.fit(X, sample_weight=-np.ones(200)), "sample_weight"),
+        (lambda model: model.fit(X, sample_weight=1e40), "sample_weight"),
         (lambda model: model.predict(sparse.csr_matrix(X[:, :5])), "5 features"),
     ],
 )

@@ -160,3 +160,19 @@ def test_grid_search_in_a_pipeline(scoring):
     )
     assert len(set(one)) == 6
     assert_allclose(one, two, rtol=1e-12)
+
+
+def test_a_stream_keeps_the_weights_of_its_chunks_in_proportion():
+    model = LowRankDPP(0, random_state=0)
+    model.partial_fit([[1, 0]] * 100, sample_weight=np.full(100, 0.1))
+    model.partial_fit([[0, 1]] * 100, sample_weight=np.full(100, 0.9))
+    assert_allclose(model.marginals(), [0.1, 0.9], atol=0.02)
+
+
+@pytest.mark.parametrize("name", ["low-rank", "mixture"])
+def test_a_long_tail_keeps_its_mass(name):
+    X = BasketEncoder().fit_transform(
+        make_baskets(1000, n_items=20_000, random_state=0)
+    )
+    size = learner(name).fit(X).marginals().sum()
+    assert size == pytest.approx(X.nnz / 1000, rel=0.1)

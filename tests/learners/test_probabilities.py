@@ -115,6 +115,7 @@ def test_filters_choose_among_unchanged_scores():
         ({"exclude": set(range(200))}, np.arange(400) >= 200),
         ({"exclude": sparse.csr_matrix(per_row)}, per_row == 0),
         ({"candidates": [1, 2, 2, 3], "exclude": [2]}, np.isin(np.arange(400), [1, 3])),
+        ({"exclude": per_row.tolist()}, per_row == 0),
         ({"candidates": []}, np.zeros(400, bool)),
     ]:
         indices, scores = model.recommend(X, 5, **options)

@@ -82,7 +82,8 @@ def make_catalogue(kernel: Kernel, lift: Lift | None) -> Catalogue:
         bounds,
         weights.indptr.astype(np.int64),
         places[weights.indices],
-        weights.data.astype(np.float64),
+        # On this grid, taking a weight out of a sum is exact, so ties stay ties.
+        np.ceil(weights.data.astype(np.float64) * 2.0**44) / 2.0**44,
         np.array(blend, np.float64),
     )
 

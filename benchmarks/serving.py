@@ -135,14 +135,15 @@ def _evaluation_rows(name: str) -> Iterator[Row]:
     data, models, recommender, _ = _fitted(name)
     low_rank, pipeline = models[0], make_pipeline(data.encoder, models[0])
     per_item = _proposition_seconds(low_rank, data.test)
-    whole = data.test.shape[0] if name == "Belgian" else 1000
+    some = 100 if name == "200,000 items" else 1000
+    whole = data.test.shape[0] if name == "Belgian" else some
     for label, scorer, model, count in [
         ("evaluate_completion, LowRankDPP", evaluate_completion, low_rank, whole),
-        ("evaluate_completion, Pipeline", evaluate_completion, pipeline, 1000),
-        ("evaluate_completion, MixtureDPP", evaluate_completion, models[-1], 1000),
-        ("mpr_scorer", mpr_scorer, low_rank, 1000),
-        ("make_precision_at_k_scorer", make_precision_at_k_scorer(10), low_rank, 1000),
-        ("BasketRecommender.score", BasketRecommender.score, recommender, 1000),
+        ("evaluate_completion, Pipeline", evaluate_completion, pipeline, some),
+        ("evaluate_completion, MixtureDPP", evaluate_completion, models[-1], some),
+        ("mpr_scorer", mpr_scorer, low_rank, some),
+        ("make_precision_at_k_scorer", make_precision_at_k_scorer(10), low_rank, some),
+        ("BasketRecommender.score", BasketRecommender.score, recommender, some),
     ]:
         baskets = data.test_labels if model in (pipeline, recommender) else data.test
         yield compare(
@@ -188,7 +189,12 @@ def _model_rows(name: str) -> Iterator[Row]:
                 "DPPy",
                 bulk,
             ),
-            ("marginals, no basket", model.marginals, "Proposition 1", conditional),
+            (
+                "marginals, no basket, cached",
+                model.marginals,
+                "Proposition 1",
+                conditional,
+            ),
         ]:
             yield compare(f"{owner}.{label}", name, call, peer, seconds, target=target)
     X = data.train

@@ -33,6 +33,10 @@ class BasketDensity(Completer):
             raise ValueError("The fitted attributes disagree on the number of items.")
         return kernel
 
+    @derived
+    def _marginals(self) -> np.ndarray:
+        return inclusion.marginals(self._kernel, np.zeros(0, np.int32))
+
     def _make_ranker(self) -> Ranker:
         return Ranker(self._kernel)
 
@@ -125,7 +129,7 @@ class BasketDensity(Completer):
         """
         kernel = self._kernel
         if X is None:
-            return inclusion.marginals(kernel, np.zeros(0, np.int32))
+            return self._marginals.copy()
         baskets = check_baskets(self, X)
         shape = baskets.n_baskets, kernel.n_items
         check_result_size(shape, "Use recommend, or pass fewer baskets at a time.")

@@ -190,7 +190,7 @@ class Learner(BasketDensity):
         # the rest of its stream, which the traits would explain as repulsion.
         trait_rate = 1 / math.sqrt(max(rank, 1)) / census.surprise(data.census)
         adam = Adam(model, trait_rate, stream.get("moments"), n_steps)
-        schedule = self._schedule(data, census, resumes, is_chunk)
+        schedule = self._schedule(model, data, census, resumes, is_chunk)
         if max_iter:
             schedule = schedule._replace(max_iter=min(max_iter, schedule.max_iter))
         losses, self.converged_ = train(
@@ -249,7 +249,12 @@ class Learner(BasketDensity):
         return parameters_of(self._kernel, base)
 
     def _schedule(
-        self, data: TrainingSet, census: Census, resumes: bool, is_chunk: bool
+        self,
+        model: Model,
+        data: TrainingSet,
+        census: Census,
+        resumes: bool,
+        is_chunk: bool,
     ) -> Schedule:
         rate, n_baskets = self.learning_rate, data.census.n_baskets
         if isinstance(rate, str):
@@ -257,7 +262,8 @@ class Learner(BasketDensity):
             rate = min(0.12 * max(data.n_items / 100, 1) ** 0.14, 0.3)
         if isinstance(self.batch_size, str):
             # A step visits the whole catalogue, so a batch should cost about as much.
-            n_batches = len(data.baskets.items) // max(2 * data.n_items, 8192)
+            batch_cost = 2 if model.n_missions == 1 else 3
+            n_batches = len(data.baskets.items) // max(batch_cost * data.n_items, 8192)
             n_batches = max(
                 n_batches, min(math.ceil(n_baskets / 64), 16) if is_chunk else 16
             )

@@ -174,8 +174,11 @@ class MixtureDPP(Learner):
         """
         k = check_integer("k", k, 1)
         marginals = self.mission_marginals()
-        surprise = marginals * np.log(marginals / (self.weights_ @ marginals))
-        return np.lexsort((-marginals, -surprise))[:, :k]
+        # Where missions do not differ, the small term orders items by frequency.
+        merits = marginals * (np.log(marginals / (self.weights_ @ marginals)) + 1e-9)
+        best = np.argpartition(-merits, min(k, len(merits.T)) - 1)[:, :k]
+        order = np.argsort(-np.take_along_axis(merits, best, axis=1), kind="stable")
+        return np.take_along_axis(best, order, axis=1)
 
     def _penalties(self) -> Penalties:
         affinity = check_real("mission_penalty", self.mission_penalty, 0, HUGE)

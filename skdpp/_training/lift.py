@@ -67,9 +67,12 @@ def fit_pair_weights(data: TrainingSet, n_jobs: int | None) -> sparse.csr_matrix
                 covariances,
             )
 
+        def regress(rows: slice) -> None:
+            _regress(predictors[rows], covariances[rows], excess[rows], weights[rows])
+
+        weights = np.zeros_like(excess)
         workers.map(covary, chunks)
-    weights = np.zeros_like(excess)
-    _regress(predictors, covariances, excess, weights)
+        workers.map(regress, chunks)
     matrix = sparse.csr_matrix(
         (weights.ravel()[slots].astype(np.float32), slots // width, starts),
         shape=(n_items, n_items),

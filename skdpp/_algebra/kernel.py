@@ -69,7 +69,7 @@ class Kernel:
     def normalisers(self) -> Normalisers:
         tables = [(self.traits[block], self.diagonal[block]) for block in self.blocks]
         return sum_terms(
-            [normaliser_terms(traits, d, np.empty_like(d)) for traits, d in tables]
+            normaliser_terms(traits, d, np.empty_like(d)) for traits, d in tables
         )
 
     @cached_property

@@ -9,6 +9,7 @@ take any block of items. With many missions they work on the upper triangle of e
 ``t_j t_j'``, so that one large product serves all missions.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -75,10 +76,11 @@ def normaliser_terms(
     return logs, moments(traits, shares)
 
 
-def sum_terms(terms: list[tuple[np.ndarray, np.ndarray]]) -> Normalisers:
+def sum_terms(terms: Iterable[tuple[np.ndarray, np.ndarray]]) -> Normalisers:
     """The normalisers, from the terms of every block."""
-    logs, matrices = np.zeros(terms[0][0].shape), np.zeros(terms[0][1].shape)
-    for block_logs, block_moments in terms:
+    blocks = iter(terms)
+    logs, matrices = (term.astype(np.float64) for term in next(blocks))
+    for block_logs, block_moments in blocks:
         logs += block_logs
         matrices += block_moments
     matrices += np.eye(len(matrices[0]))

@@ -172,13 +172,10 @@ class Learner(BasketDensity):
             census, stream = census.merged(Census(*self._census)), self._stream
         n_steps = stream.get("n_steps", 0)
         # Each chunk gets fresh numbers, even from a fixed seed.
-        rng = np.random.default_rng(
-            [make_rng(self.random_state).integers(2**63), n_steps]
-        )
-        objective, penalties = (
-            self._objective(data, census, X_negative),
-            self._penalties(),
-        )
+        seed = make_rng(self.random_state).integers(2**63)
+        rng = np.random.default_rng([seed, n_steps])
+        objective = self._objective(data, census, X_negative)
+        penalties = self._penalties()
         n_missions, n_panels = self._missions(data, resumes)
         rank = min(self.n_components, data.n_items)
         parameters = self._start(data, rank, n_missions, resumes, rng)
@@ -233,10 +230,9 @@ class Learner(BasketDensity):
         resumes: bool,
         rng: np.random.Generator,
     ) -> Parameters:
-        check_result_size(
-            (data.n_items, max(self.n_components, n_missions)),
-            "Lower n_components or n_mixtures, or drop rare items with min_frequency.",
-        )
+        remedy = "Lower n_components or n_mixtures, or drop items with min_frequency."
+        check_result_size((data.n_items, max(self.n_components, n_missions)), remedy)
+        check_result_size((8 * n_missions, rank**2), remedy)
         if not resumes:
             return start_at_popularity(data, rank, n_missions, rng)
         if len(self.components_) != self.n_components:

@@ -77,9 +77,9 @@ class Model:
         self._log_diagonal = aligned_zeros(parameters.affinity.shape, self.dtype)
         self._shares = aligned_zeros(parameters.affinity.shape, self.dtype)
         width = parameters.traits.shape[1]
-        self.blocks = spans(
-            self.n_items, max(_BLOCK_CELLS // max(width, self.n_missions), 64)
-        )
+        # Each block leaves a K by K moment for every mission, so none is very short.
+        n_rows = max(_BLOCK_CELLS // max(width, self.n_missions), 4 * width, 64)
+        self.blocks = spans(self.n_items, n_rows)
 
     def refresh(self, workers: Workers) -> None:
         """Bring `density` up to date with the parameters."""

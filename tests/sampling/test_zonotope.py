@@ -1,5 +1,6 @@
 import _thread
 import pickle
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -191,7 +192,10 @@ def test_threads_and_batch_lengths_do_not_change_a_walk(sampler, monkeypatch):
         lambda n: select_diverse(gaussian(100_000, 30), n + 1),
     ],
 )
-def test_ctrl_c_stops_a_long_run(run):
+def test_ctrl_c_stops_a_long_run(run, request):
+    # A process started in the background ignores the signal.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, previous))
     run(1)  # Compile first.
     timer = threading.Timer(0.5, _thread.interrupt_main)
     try:

@@ -11,7 +11,8 @@ def write_table(
     name: str, header: Sequence[str], rows: Iterable[Sequence[str]], *, save: bool
 ) -> None:
     """Print each row as it comes, and save the table as ``doc/measured/name.csv``."""
-    table = [header]
+    # The manual would read "p@10" as an email address.
+    table: list[Sequence[str]] = [[title.replace("@", r"\@") for title in header]]
     print(f"\n{name}\n" + " | ".join(header))
     for row in rows:
         print(" | ".join(row), flush=True)

@@ -158,9 +158,7 @@ def test_pair_weights_are_a_non_negative_ridge_regression():
     X = oracles.random_baskets(400, 9)
     X[:, 1:4] = np.maximum(X[:, 1:4], X[:, :1] * oracles.random_baskets(400, 3, 1, 0.5))
     matrix = sparse.csr_matrix(X)
-    data = TrainingSet(
-        Baskets(matrix.indptr.astype(np.int64), matrix.indices), np.ones(400), 9
-    )
+    data = TrainingSet(Baskets.of_matrix(matrix), np.ones(400), 9)
     chance = np.outer(X.sum(axis=0), X.sum(axis=0)) / 400
     scatter, expected = X.T @ X - chance, np.zeros((9, 9))
     surplus = (scatter - 0.4 * np.sqrt(chance + 1)) * (1 - np.eye(9))

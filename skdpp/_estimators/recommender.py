@@ -231,7 +231,7 @@ class BasketRecommender(StoredEstimator):
     def _columns_of(self, name: str, labels: Any) -> np.ndarray:
         if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
             raise ValueError(f"{name} must be a list of items; got {labels!r}.")
-        column_of = self.encoder_._columns()
+        column_of = self.encoder_._columns
         try:
             return np.array(
                 list({column_of.get(label, -1) for label in labels} - {-1}), np.int32
@@ -242,7 +242,7 @@ class BasketRecommender(StoredEstimator):
     def _column_of(self, item: Any) -> int:
         check_is_fitted(self)
         try:
-            return self.encoder_._columns()[item]
+            return self.encoder_._columns[item]
         except (KeyError, TypeError):
             raise ValueError(
                 f"{item!r} is not among the recommender's items_."

@@ -23,7 +23,7 @@ from skdpp._input.labels import drop_padding, sort_labels
 from skdpp._input.matrices import check_sparse_structure
 from skdpp._input.parameters import check_integer
 from skdpp._input.ragged import object_array, offsets, starts_of_runs, to_lists
-from skdpp._runtime.storage import StoredEstimator
+from skdpp._runtime.storage import StoredEstimator, derived
 
 Encoded = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -116,7 +116,7 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         numbered = number_labels(X)
         with self._all_or_nothing():
             self._set_items(_frequent_items(numbered, self.min_frequency))
-            found = map(self._columns().get, numbered.labels, repeat(-1))
+            found = map(self._columns.get, numbered.labels, repeat(-1))
             columns = np.fromiter(found, np.int32, len(numbered.labels))
             blocks = ((sizes, columns.take(at)) for sizes, at in numbered.blocks)
             return self._to_matrix(_to_rows(blocks, len(self.items_)))
@@ -193,19 +193,15 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         tags.transformer_tags.preserves_dtype = []
         return tags
 
+    @derived
     def _columns(self) -> dict[Any, int]:
-        """Give the column of each label."""
-        try:
-            return self._derived["columns"]
-        except (AttributeError, KeyError):
-            check_is_fitted(self)
-        columns = dict(zip(self.items_.tolist(), range(len(self.items_)), strict=True))
-        self._derived["columns"] = columns
-        return columns
+        """The column of each label."""
+        check_is_fitted(self)
+        return dict(zip(self.items_.tolist(), range(len(self.items_)), strict=True))
 
     def _encode(self, baskets: Any) -> Encoded:
         """Give CSR ``indptr`` and ``indices``, and each basket's count of unknowns."""
-        column_of = self._columns()
+        column_of = self._columns
         labels = _lone_basket(baskets)
         if labels is None:
             blocks, unknown = look_up_labels(baskets, column_of)

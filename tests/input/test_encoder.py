@@ -95,7 +95,7 @@ def test_encoding_matches_sets(train, test, min_frequency):
         indptr, indices, n_unknown = encoder._encode(baskets)
         assert (indptr.dtype, indices.dtype) == (np.int64, np.int32)
         for b, basket in enumerate(baskets):
-            columns = sorted(encoder._columns()[x] for x in items & set(basket))
+            columns = sorted(encoder._columns[x] for x in items & set(basket))
             assert indices[indptr[b] : indptr[b + 1]].tolist() == columns
             assert n_unknown[b] == len(set(basket) - items - {None})
     assert (train, test) == before

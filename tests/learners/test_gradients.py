@@ -24,7 +24,7 @@ def set_up(name, n_missions, n_panels):
     X = oracles.random_baskets(20, N_ITEMS)
     X[0], X[1] = 0, 1  # The second is larger than the padded rank.
     X = sparse.csr_matrix(X)
-    baskets = Baskets(X.indptr.astype(np.int64), X.indices)
+    baskets = Baskets.of_matrix(X)
     data = TrainingSet(baskets, np.ones(20), N_ITEMS)
     shapes = (
         (N_ITEMS, 8),

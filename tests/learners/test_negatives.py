@@ -21,7 +21,7 @@ BASKET = np.array([1, 0, 1, 0, 0, 1, 0])
 
 def as_baskets(X):
     X = sparse.csr_matrix(X)
-    return Baskets(X.indptr.astype(np.int64), X.indices)
+    return Baskets.of_matrix(X)
 
 
 def draw(source, basket, model=None, count=30000):

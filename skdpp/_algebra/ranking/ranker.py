@@ -29,7 +29,7 @@ from skdpp._runtime.vectors import aligned_zeros
 _CHUNK_ITEMS = 2048
 _DENSE_CHUNK_CELLS = 2**20
 _NO_ITEMS = np.zeros(0, np.int32)
-_NONE_EXCLUDED = Baskets(np.zeros(2, np.int64), _NO_ITEMS)
+_NONE_EXCLUDED = Baskets.one(_NO_ITEMS)
 _FEWER = "Ask for a smaller k, or pass fewer baskets at a time."
 
 

@@ -12,8 +12,8 @@ from dppy.finite_dpps import FiniteDPP
 
 from benchmarks.timing import Row, compare, median_seconds, peak_megabytes
 from skdpp import ZonotopeSampler
+from skdpp._zonotope.diagnostics import effective_sample_size
 from skdpp.sampling import sample_dpp, sample_projection_dpp, select_diverse
-from skdpp.sampling._diagnostics import effective_sample_size
 
 N_BULK = 10_000
 

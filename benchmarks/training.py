@@ -24,12 +24,12 @@ from skdpp import (
     LowRankDPP,
     MixtureDPP,
 )
-from skdpp._input.matrices import check_baskets
+from skdpp._data.matrices import check_baskets
+from skdpp._fit.data import TrainingSet, WeightedBaskets
+from skdpp._fit.model import Model, Penalties
+from skdpp._fit.negatives import DynamicNegatives
+from skdpp._fit.start import parameters_of
 from skdpp._runtime.threads import Workers
-from skdpp._training.data import TrainingSet, WeightedBaskets
-from skdpp._training.model import Model, Penalties
-from skdpp._training.negatives import DynamicNegatives
-from skdpp._training.start import parameters_of
 from skdpp.datasets import make_baskets
 from skdpp.metrics import evaluate_completion
 

@@ -1,24 +1,31 @@
 """Determinantal point processes for scikit-learn."""
 
-from skdpp import baselines, datasets, metrics, plot, sampling
-from skdpp._estimators.mixture import MixtureDPP
-from skdpp._estimators.recommender import BasketRecommender
-from skdpp._estimators.single import NCEDPP, ContrastiveDPP, LowRankDPP
-from skdpp._estimators.zonotope import ZonotopeSampler
-from skdpp._input.encoder import BasketEncoder
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "NCEDPP",
-    "BasketEncoder",
-    "BasketRecommender",
-    "ContrastiveDPP",
-    "LowRankDPP",
-    "MixtureDPP",
-    "ZonotopeSampler",
-    "baselines",
-    "datasets",
-    "metrics",
-    "plot",
-    "sampling",
-]
-__version__ = "0.1.0"
+_HOMES = {
+    "DPP": "_kernel.dpp",
+    "NCEDPP": "_estimators.single",
+    "BasketEncoder": "_estimators.encoder",
+    "BasketRecommender": "_estimators.recommender",
+    "ContrastiveDPP": "_estimators.single",
+    "DPPNystroem": "_estimators.nystroem",
+    "LowRankDPP": "_estimators.single",
+    "MixtureDPP": "_estimators.mixture",
+    "Order": "_data.orders",
+    "SelectKDiverse": "_estimators.select_k",
+    "ZonotopeSampler": "_estimators.zonotope",
+    "load": "_runtime.model_file",
+}
+_MODULES = "baselines", "datasets", "metrics", "model_selection", "plot", "sampling"
+
+__all__ = [*_HOMES, *_MODULES]
+__version__ = "0.2.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"skdpp.{_HOMES[name]}"), name)
+    if name in _MODULES:
+        return import_module(f"skdpp.{name}")
+    raise AttributeError(f"module 'skdpp' has no attribute {name!r}")

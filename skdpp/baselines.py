@@ -5,14 +5,14 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from skdpp._algebra.kernel import Kernel
-from skdpp._algebra.ranking.ranker import Ranker
-from skdpp._algebra.ranking.tables import Lift
+from skdpp._data.matrices import check_baskets, check_repeats
+from skdpp._data.parameters import check_n_jobs, check_result_size
 from skdpp._estimators.completer import Completer
 from skdpp._estimators.density import BasketDensity
-from skdpp._input.matrices import check_baskets, check_repeats
-from skdpp._input.parameters import check_n_jobs, check_result_size
-from skdpp._training.data import smoothed_frequencies
+from skdpp._fit.data import smoothed_frequencies
+from skdpp._kernel.kernel import Kernel
+from skdpp._ranking.ranker import Ranker
+from skdpp._ranking.tables import Lift
 
 __all__ = ["CooccurrenceBaseline", "PopularityBaseline"]
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+from skdpp._data.parameters import check_integer
 from skdpp._estimators.held_out import rank_held_out_items
-from skdpp._input.parameters import check_integer
 
 __all__ = ["evaluate_completion", "make_precision_at_k_scorer", "mpr_scorer"]
 

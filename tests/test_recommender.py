@@ -7,9 +7,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from skdpp import NCEDPP, BasketRecommender, ContrastiveDPP, LowRankDPP, MixtureDPP
-from skdpp._input.baskets import Baskets
-from skdpp._training import lift
-from skdpp._training.data import TrainingSet
+from skdpp._data.baskets import Baskets
+from skdpp._fit.data import TrainingSet
+from skdpp._signals import pairs as lift
 from skdpp.baselines import PopularityBaseline
 from skdpp.datasets import make_baskets
 from skdpp.metrics import evaluate_completion, mpr_scorer

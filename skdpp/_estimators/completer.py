@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skdpp._algebra.ranking.ranker import Ranker
-from skdpp._input.baskets import Baskets
-from skdpp._input.matrices import check_baskets, check_columns
-from skdpp._input.parameters import check_integer
+from skdpp._data.baskets import Baskets
+from skdpp._data.matrices import check_baskets, check_columns
+from skdpp._data.parameters import check_integer
+from skdpp._ranking.ranker import Ranker
 from skdpp._runtime.storage import StoredEstimator, derived
 
 

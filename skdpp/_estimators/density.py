@@ -7,16 +7,16 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from skdpp._algebra import inclusion
-from skdpp._algebra.kernel import Kernel
-from skdpp._algebra.likelihood import Evidence, evaluate
-from skdpp._algebra.ranking.ranker import Ranker
+from skdpp._data.matrices import check_baskets, check_columns, check_weights
+from skdpp._data.parameters import check_integer, check_result_size, make_rng
 from skdpp._estimators.completer import Completer
-from skdpp._input.matrices import check_baskets, check_columns, check_weights
-from skdpp._input.parameters import check_integer, check_result_size, make_rng
+from skdpp._kernel import inclusion
+from skdpp._kernel.kernel import Kernel
+from skdpp._kernel.likelihood import Evidence, evaluate
+from skdpp._kernel.mixture_draws import draw_baskets
+from skdpp._ranking.ranker import Ranker
 from skdpp._runtime.storage import derived
 from skdpp._runtime.threads import Workers
-from skdpp.sampling._mixture import draw_baskets
 
 
 class BasketDensity(Completer):

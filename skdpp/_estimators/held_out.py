@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from skdpp._data.baskets import Baskets
+from skdpp._data.matrices import check_baskets
 from skdpp._estimators.completer import Completer
-from skdpp._input.baskets import Baskets
-from skdpp._input.encoder import BasketEncoder
-from skdpp._input.matrices import check_baskets
+from skdpp._estimators.encoder import BasketEncoder
 from skdpp._runtime.threads import spans
 
 _CHUNK_CELLS = 2**21  # Scores asked of an outside estimator at a time.

@@ -7,10 +7,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skdpp._algebra.kernel import Kernel
-from skdpp._estimators.density import BasketDensity
-from skdpp._input.matrices import check_baskets, check_weights, weight_unit
-from skdpp._input.parameters import (
+from skdpp._data.matrices import check_baskets, check_weights, weight_unit
+from skdpp._data.parameters import (
     HUGE,
     check_flag,
     check_integer,
@@ -19,13 +17,15 @@ from skdpp._input.parameters import (
     check_result_size,
     make_rng,
 )
+from skdpp._estimators.density import BasketDensity
+from skdpp._fit.adam import Adam
+from skdpp._fit.data import Census, TrainingSet
+from skdpp._fit.model import Model, Parameters, Penalties
+from skdpp._fit.objectives import Objective, maximum_likelihood
+from skdpp._fit.start import parameters_of, seed_traits, start_at_popularity
+from skdpp._fit.trainer import Schedule, train
+from skdpp._kernel.kernel import Kernel
 from skdpp._runtime.storage import derived
-from skdpp._training.adam import Adam
-from skdpp._training.data import Census, TrainingSet
-from skdpp._training.model import Model, Parameters, Penalties
-from skdpp._training.objectives import Objective, maximum_likelihood
-from skdpp._training.start import parameters_of, seed_traits, start_at_popularity
-from skdpp._training.trainer import Schedule, train
 
 
 class Learner(BasketDensity):
@@ -286,3 +286,25 @@ class Learner(BasketDensity):
 
     def _make_kernel(self) -> Kernel:
         return Kernel.of_factors(self.components_, self.diagonal_)
+
+
+def train_learner(
+    learner: Learner,
+    data: TrainingSet,
+    *,
+    resumes: bool = False,
+    is_chunk: bool = False,
+    max_iter: int | None = None,
+) -> None:
+    """Fit ``learner`` on baskets that are already checked."""
+    learner._train(data, resumes=resumes, is_chunk=is_chunk, max_iter=max_iter)
+
+
+def kernel_of(learner: Learner) -> Kernel:
+    """The fitted kernel: the same object until the learner changes."""
+    return learner._kernel
+
+
+def frequencies_of(learner: Learner) -> np.ndarray:
+    """The smoothed share of the training baskets that hold each item."""
+    return learner._frequencies

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from skdpp._algebra.inclusion import mission_marginals
-from skdpp._algebra.kernel import Kernel
+from skdpp._data.parameters import HUGE, check_integer, check_real
 from skdpp._estimators.learner import Learner
 from skdpp._estimators.shared_docs import with_shared_docs
-from skdpp._input.parameters import HUGE, check_integer, check_real
-from skdpp._training.data import TrainingSet
-from skdpp._training.model import Model, Penalties
+from skdpp._fit.data import TrainingSet
+from skdpp._fit.model import Model, Penalties
+from skdpp._kernel.inclusion import mission_marginals
+from skdpp._kernel.kernel import Kernel
 
 _MAX_PANELS = 32
 

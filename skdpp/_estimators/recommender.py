@@ -10,21 +10,21 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skdpp._algebra import inclusion
-from skdpp._algebra.kernel import Kernel
-from skdpp._algebra.ranking.ranker import Ranker
-from skdpp._algebra.ranking.tables import Lift
+from skdpp._data.baskets import Baskets
+from skdpp._data.matrices import check_repeats
+from skdpp._data.parameters import check_flag, check_integer, check_n_jobs, make_rng
+from skdpp._data.ragged import collector_paused
+from skdpp._estimators.encoder import BasketEncoder
 from skdpp._estimators.held_out import Ranks
-from skdpp._estimators.learner import Learner
+from skdpp._estimators.learner import Learner, frequencies_of, kernel_of, train_learner
 from skdpp._estimators.mixture import MixtureDPP
-from skdpp._input.baskets import Baskets
-from skdpp._input.encoder import BasketEncoder
-from skdpp._input.matrices import check_repeats
-from skdpp._input.parameters import check_flag, check_integer, check_n_jobs, make_rng
-from skdpp._input.ragged import collector_paused
+from skdpp._fit.data import TrainingSet
+from skdpp._kernel import inclusion
+from skdpp._kernel.kernel import Kernel
+from skdpp._ranking.ranker import Ranker
+from skdpp._ranking.tables import Lift
 from skdpp._runtime.storage import StoredEstimator, derived
-from skdpp._training.data import TrainingSet
-from skdpp._training.lift import fit_blend, fit_pair_weights
+from skdpp._signals.pairs import fit_blend, fit_pair_weights
 
 Scored = list[tuple[Any, float]]
 
@@ -166,7 +166,7 @@ class BasketRecommender(StoredEstimator):
         data = data.without_common_repeats()
         learner, blend = self._validate(data, rng)
         first_losses = learner.loss_curve_
-        learner._train(data, resumes=True)
+        train_learner(learner, data, resumes=True)
         learner.loss_curve_ = first_losses + learner.loss_curve_
         learner.n_iter_ = len(learner.loss_curve_)
         pair_weights = self._pair_weights(data)
@@ -192,8 +192,10 @@ class BasketRecommender(StoredEstimator):
         for changes in _SETTINGS if is_small and self.estimator is None else [{}]:
             learner = clone(first).set_params(**changes)
             # The blend needs only a rough fit, which the final fit then carries on.
-            learner._train(rest, max_iter=first.max_iter if is_small else _ROUGH_EPOCHS)
-            terms = Ranker(learner._kernel, lift).held_out_terms(
+            train_learner(
+                learner, rest, max_iter=first.max_iter if is_small else _ROUGH_EPOCHS
+            )
+            terms = Ranker(kernel_of(learner), lift).held_out_terms(
                 validation, self.n_jobs
             )
             trials.append((learner, *fit_blend(terms, validation.sizes)))
@@ -214,16 +216,18 @@ class BasketRecommender(StoredEstimator):
 
     @property
     def _ranker(self) -> Ranker:
-        if self._cached_ranker.kernel is not self.estimator_._kernel:
+        if self._cached_ranker.kernel is not kernel_of(self.estimator_):
             self._derived = {}  # The user has trained `estimator_` further.
         return self._cached_ranker
 
     @derived
     def _cached_ranker(self) -> Ranker:
         check_is_fitted(self)
-        popularity = Ranker(Kernel.of_independent_items(self.estimator_._frequencies))
+        popularity = Ranker(
+            Kernel.of_independent_items(frequencies_of(self.estimator_))
+        )
         lift = Lift(self.pair_weights_, self.blend_)
-        return Ranker(self.estimator_._kernel, lift, popularity)
+        return Ranker(kernel_of(self.estimator_), lift, popularity)
 
     def _encode(self, baskets: Any) -> Baskets:
         return Baskets(*self.encoder_._encode(baskets)[:2])
@@ -400,8 +404,8 @@ class BasketRecommender(StoredEstimator):
         >>> sorted(item for item, score in model.substitutes("penne", k=2))
         ['fusilli', 'spaghetti']
         """
-        column, frequencies = self._column_of(item), self.estimator_._frequencies
-        kernel = self.estimator_._kernel
+        column, frequencies = self._column_of(item), frequencies_of(self.estimator_)
+        kernel = kernel_of(self.estimator_)
         return self._best_partners(
             inclusion.substitution(kernel, column, frequencies), k
         )
@@ -429,7 +433,7 @@ class BasketRecommender(StoredEstimator):
         >>> BasketRecommender(random_state=0).fit(baskets).complements("pasta")
         [('pesto', 1...)]
         """
-        column, frequencies = self._column_of(item), self.estimator_._frequencies
+        column, frequencies = self._column_of(item), frequencies_of(self.estimator_)
         after = self._ranker.dense(Baskets.one(np.array([column], np.int32)), 1)[0]
         usual = frequencies / (frequencies.sum() - frequencies[column] or 1)
         return self._best_partners(rel_entr(after, usual), k)

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+from skdpp._data.matrices import check_baskets
+from skdpp._data.parameters import HUGE, check_flag, check_real
 from skdpp._estimators.learner import Learner
 from skdpp._estimators.shared_docs import with_shared_docs
-from skdpp._input.matrices import check_baskets
-from skdpp._input.parameters import HUGE, check_flag, check_real
-from skdpp._training.data import Census, TrainingSet
-from skdpp._training.negatives import (
+from skdpp._fit.data import Census, TrainingSet
+from skdpp._fit.negatives import (
     DynamicNegatives,
     ExplicitNegatives,
     GivenNegatives,
     Negatives,
     ProductNegatives,
 )
-from skdpp._training.objectives import (
+from skdpp._fit.objectives import (
     ContrastiveEstimation,
     NoiseContrastiveEstimation,
     Objective,

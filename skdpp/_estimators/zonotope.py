@@ -8,15 +8,15 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skdpp._input.matrices import check_sparse_structure
-from skdpp._input.parameters import check_integer, make_rng
+from skdpp._data.matrices import check_sparse_structure
+from skdpp._data.parameters import check_integer, make_rng
+from skdpp._kernel.checks import check_factors, check_item_weights
+from skdpp._kernel.discrete import check_draws
+from skdpp._kernel.spectrum import factor_spectrum, leading_eigenvectors
 from skdpp._runtime.storage import StoredEstimator
-from skdpp.sampling._checks import check_factors, check_item_weights
-from skdpp.sampling._diagnostics import effective_sample_size
-from skdpp.sampling._discrete import check_draws
-from skdpp.sampling._simplex import TOUCHING
-from skdpp.sampling._spectrum import factor_spectrum, leading_eigenvectors
-from skdpp.sampling._walk import ZonotopeWalk, mixing_steps, step_work
+from skdpp._zonotope.diagnostics import effective_sample_size
+from skdpp._zonotope.simplex import TOUCHING
+from skdpp._zonotope.walk import ZonotopeWalk, mixing_steps, step_work
 
 # Multiply-adds that `fit` spends on its diagnostics by default: a fraction of a second.
 _DIAGNOSTIC_WORK = 3_000_000_000

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from sklearn.base import BaseEstimator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Table = TypeVar("Table")
 
@@ -54,7 +54,12 @@ class StoredEstimator(BaseEstimator):
                 f"This {type(self).__name__} was stored in format {version}, but this "
                 f"skdpp reads formats up to {FORMAT_VERSION}. Upgrade skdpp."
             )
+        if version == 1:
+            self._upgrade_format_1(state)
         self.__dict__.update(state)
+
+    def _upgrade_format_1(self, state: dict[str, Any]) -> None:
+        """Rewrite, in place, the attributes that release 0.1.0 stored."""
 
     @contextmanager
     def _all_or_nothing(self) -> Iterator[None]:

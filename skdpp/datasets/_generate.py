@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from skdpp._input.parameters import check_integer, check_real, make_rng
-from skdpp._input.ragged import (
+from skdpp._data.parameters import check_integer, check_real, make_rng
+from skdpp._data.ragged import (
     BLOCK_SIZE,
     collector_paused,
     object_array,

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from skdpp._input.labels import as_builtin, is_missing
-from skdpp._input.ragged import object_array, offsets, starts_of_runs, to_lists
-from skdpp._input.tables import frame_columns, is_frame
+from skdpp._data.labels import as_builtin, is_missing
+from skdpp._data.ragged import object_array, offsets, starts_of_runs, to_lists
+from skdpp._data.tables import frame_columns, is_frame
 from skdpp.datasets._text import clean
 
 

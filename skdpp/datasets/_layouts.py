@@ -7,8 +7,8 @@ from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any
 
-from skdpp._input.parameters import check_integer
-from skdpp._input.tables import FLAG_WORDS, find_basket_column
+from skdpp._data.parameters import check_integer
+from skdpp._data.tables import FLAG_WORDS, find_basket_column
 from skdpp.datasets._group import find_column, fold, group_columns
 from skdpp.datasets._lookalikes import MAX_TITLE_ROWS
 from skdpp.datasets._separators import MARKS, find_separator

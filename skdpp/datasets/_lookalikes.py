@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, groupby, pairwise
 
-from skdpp._input.tables import (
+from skdpp._data.tables import (
     FLAG_WORDS,
     find_basket_column,
     find_item_column,

@@ -4,8 +4,8 @@ import csv
 from collections.abc import Sequence
 from os import PathLike
 
-from skdpp._input.parameters import check_integer
-from skdpp._input.ragged import collector_paused
+from skdpp._data.parameters import check_integer
+from skdpp._data.ragged import collector_paused
 from skdpp.datasets._group import wanted_columns
 from skdpp.datasets._layouts import read_lines, read_long, read_one_hot, to_baskets
 from skdpp.datasets._lookalikes import refuse_lookalike, refuse_packed_cells

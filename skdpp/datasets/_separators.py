@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from skdpp._input.tables import SAMPLE_SIZE
+from skdpp._data.tables import SAMPLE_SIZE
 from skdpp.datasets._text import TextFile
 
 MARKS = "\t;|,"  # The rarer a mark is in a name, the earlier it comes.

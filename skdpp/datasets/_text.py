@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from skdpp._input.tables import SAMPLE_SIZE
+from skdpp._data.tables import SAMPLE_SIZE
 
 GZIP_MAGIC = b"\x1f\x8b"
 

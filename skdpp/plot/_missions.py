@@ -8,8 +8,8 @@ from scipy.spatial.distance import squareform
 from scipy.special import rel_entr
 from sklearn.metrics.pairwise import cosine_distances
 
+from skdpp._data.parameters import check_integer, check_real
 from skdpp._estimators.mixture import MixtureDPP
-from skdpp._input.parameters import check_integer, check_real
 from skdpp.plot._display import PLAIN_TEXT, Display, wrap_name
 from skdpp.plot._models import find_item_names, find_model
 

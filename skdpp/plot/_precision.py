@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from skdpp._input.parameters import check_integer
+from skdpp._data.parameters import check_integer
 from skdpp.metrics import evaluate_completion
 from skdpp.plot._display import Display, draw_line, show_legend
 from skdpp.plot._models import unwrap

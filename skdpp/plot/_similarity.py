@@ -11,9 +11,9 @@ from scipy.spatial.distance import cdist
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
 
-from skdpp._algebra.inclusion import substitution
+from skdpp._data.parameters import check_integer
 from skdpp._estimators.learner import Learner
-from skdpp._input.parameters import check_integer
+from skdpp._kernel.inclusion import substitution
 from skdpp.plot._display import PLAIN_TEXT, Display, wrap_name
 from skdpp.plot._models import find_item_names, find_model
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from skdpp._data.parameters import check_integer
 from skdpp._estimators.zonotope import ZonotopeSampler
-from skdpp._input.parameters import check_integer
+from skdpp._zonotope.diagnostics import autocorrelations, effective_sample_size
 from skdpp.plot._display import Display, draw_line, show_legend
 from skdpp.plot._models import find_model
-from skdpp.sampling._diagnostics import autocorrelations, effective_sample_size
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from skdpp._data.parameters import check_integer
 from skdpp._estimators.zonotope import ZonotopeSampler
-from skdpp._input.parameters import check_integer
 from skdpp.plot._display import PLAIN_TEXT, Display, draw_line, show_legend
 from skdpp.plot._models import find_item_names, find_model
 

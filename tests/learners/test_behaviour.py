@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import estimator_checks
 
 from skdpp import NCEDPP, ContrastiveDPP, LowRankDPP, MixtureDPP
-from skdpp._training import trainer
+from skdpp._fit import trainer
 from skdpp.baselines import CooccurrenceBaseline, PopularityBaseline
 from tests.learners.oracles import LEARNERS, all_subsets, learner, random_baskets
 

@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from skdpp._algebra.likelihood import evaluate
-from skdpp._input.baskets import Baskets
+from skdpp._data.baskets import Baskets
+from skdpp._fit.data import TrainingSet, WeightedBaskets, entries_by_item
+from skdpp._fit.model import Model, Parameters, Penalties
+from skdpp._kernel.likelihood import evaluate
 from skdpp._runtime.threads import Workers
-from skdpp._training.data import TrainingSet, WeightedBaskets, entries_by_item
-from skdpp._training.model import Model, Parameters, Penalties
 from tests.learners import oracles
 
 N_ITEMS, RANK = 11, 3

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from skdpp._input.baskets import Baskets
+from skdpp._data.baskets import Baskets
+from skdpp._fit import negatives
+from skdpp._fit.data import TrainingSet, WeightedBaskets
+from skdpp._fit.model import Model, Penalties
+from skdpp._fit.start import parameters_of
 from skdpp._runtime.threads import Workers
-from skdpp._training import negatives
-from skdpp._training.data import TrainingSet, WeightedBaskets
-from skdpp._training.model import Model, Penalties
-from skdpp._training.start import parameters_of
 from tests.learners import oracles
 
 N_ITEMS = 7

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from skdpp.sampling import _batches, _discrete
-from skdpp.sampling._discrete import draw_independent, draw_index, weight_table
-from skdpp.sampling._exact import Ensemble
+from skdpp._kernel import batches as _batches
+from skdpp._kernel import discrete as _discrete
+from skdpp._kernel.discrete import draw_independent, draw_index, weight_table
+from skdpp._kernel.exact import Ensemble
 from tests.sampling.oracles import assert_follows, ensemble_law, gaussian, split
 
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import sparse
 
-from skdpp.sampling import _batches, select_diverse
+from skdpp._kernel import batches as _batches
+from skdpp.sampling import select_diverse
 from tests.sampling.oracles import gaussian
 
 ROWS = gaussian(6, 24)[np.arange(80) % 6] + 0.5 * gaussian(80, 24, seed=1)

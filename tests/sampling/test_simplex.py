@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import linprog
 from scipy.spatial import ConvexHull
 
-from skdpp.sampling._simplex import OUTSIDE, allocate, find_tile, load_tile
-from skdpp.sampling._walk import ZonotopeWalk
+from skdpp._zonotope.simplex import OUTSIDE, allocate, find_tile, load_tile
+from skdpp._zonotope.walk import ZonotopeWalk
 from tests.sampling.oracles import gaussian, incidence
 
 MATRICES = {

@@ -19,8 +19,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skdpp import ZonotopeSampler
-from skdpp.sampling import _batches, sample_dpp, sample_projection_dpp, select_diverse
-from skdpp.sampling._diagnostics import autocorrelations, effective_sample_size
+from skdpp._kernel import batches as _batches
+from skdpp._zonotope.diagnostics import autocorrelations, effective_sample_size
+from skdpp.sampling import sample_dpp, sample_projection_dpp, select_diverse
 from tests.sampling.oracles import (
     assert_follows,
     gaussian,

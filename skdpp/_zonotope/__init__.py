@@ -1,0 +1,1 @@
+"""The zonotope walk: its simplex, its steps and its diagnostics."""

@@ -16,6 +16,12 @@ from skdpp._kernel.kernel import Kernel
 _MAX_PANELS = 32
 
 
+def mission_merits(marginals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """``p log(p / usual p)``, for ``marginals`` of shape (n_missions, n_items)."""
+    # Where missions do not differ, the small term orders items by frequency.
+    return marginals * (np.log(marginals / (weights @ marginals)) + 1e-9)
+
+
 @with_shared_docs
 class MixtureDPP(Learner):
     """A mixture of DPPs, which learns both what goes together and what does not.
@@ -173,9 +179,7 @@ class MixtureDPP(Learner):
         [[0, 1], [2, 3]]
         """
         k = check_integer("k", k, 1)
-        marginals = self.mission_marginals()
-        # Where missions do not differ, the small term orders items by frequency.
-        merits = marginals * (np.log(marginals / (self.weights_ @ marginals)) + 1e-9)
+        merits = mission_merits(self.mission_marginals(), self.weights_)
         best = np.argpartition(-merits, min(k, len(merits.T)) - 1)[:, :k]
         order = np.argsort(-np.take_along_axis(merits, best, axis=1), kind="stable")
         return np.take_along_axis(best, order, axis=1)

@@ -225,10 +225,9 @@ class MixtureDPP(Learner):
         traits = model.parameters.traits.astype(np.float64)
         free_gains = 1 + np.einsum("jk,jk->j", traits, traits)
         self._set_factors(model, 1 / free_gains)
-        self.qualities_ = np.exp(
+        self.qualities_ = free_gains * np.exp(
             model.density.log_diagonal.T, dtype=np.float64, order="C"
         )
-        self.qualities_ *= free_gains
         self.weights_ = model.mission_weights
         self.n_mixtures_, self.n_panels_ = model.n_missions, model.n_panels
 

@@ -1,9 +1,13 @@
 """What keeps a fitted model whole: versioned state and all-or-nothing fits."""
 
+import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator
 
 FORMAT_VERSION = 2
@@ -12,7 +16,10 @@ Table = TypeVar("Table")
 
 
 class derived(Generic[Table]):
-    """A property of a `StoredEstimator`, kept until a fitted attribute is assigned."""
+    """A property of a `StoredEstimator`, kept until a fitted attribute is assigned.
+
+    Of the threads that ask for it first, one builds it and the others wait.
+    """
 
     def __init__(self, compute: Callable[[Any], Table]) -> None:
         self._compute = compute
@@ -22,7 +29,10 @@ class derived(Generic[Table]):
             return self  # type: ignore[return-value]
         tables = estimator.__dict__.get("_derived", {})
         if self not in tables:
-            tables[self] = self._compute(estimator)
+            # A forked child must not wait for a thread that only its parent has.
+            with tables.setdefault((self, os.getpid()), threading.RLock()):
+                if self not in tables:
+                    tables[self] = self._compute(estimator)
         return tables[self]
 
 
@@ -30,20 +40,23 @@ class StoredEstimator(BaseEstimator):
     """An estimator whose stored form is arrays, builtins and a format version.
 
     Lookup tables that follow from the fitted attributes live in ``_derived``. They
-    are never stored, so their layout is free to change.
+    are never stored, so their layout is free to change. So that they cannot go stale,
+    a fitted array or CSR matrix becomes a read-only copy when it is assigned. Numba
+    compiles a second version for read-only arrays, so tables should copy them.
     """
 
     _derived: dict[Any, Any]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
         if name.endswith("_"):
+            super().__setattr__(name, _read_only(value, copy=True))
             self._derived = {}
+        else:
+            super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**self.__dict__, "_format_version": FORMAT_VERSION}
-        if "_derived" in state:
-            state["_derived"] = {}
+        state.pop("_derived", None)
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -56,7 +69,10 @@ class StoredEstimator(BaseEstimator):
             )
         if version == 1:
             self._upgrade_format_1(state)
-        self.__dict__.update(state)
+        for name, value in state.items():
+            if name.endswith("_"):
+                state[name] = _read_only(value, copy=False)
+        self.__dict__.update(state, _derived={})
 
     def _upgrade_format_1(self, state: dict[str, Any]) -> None:
         """Rewrite, in place, the attributes that release 0.1.0 stored."""
@@ -70,3 +86,22 @@ class StoredEstimator(BaseEstimator):
         except BaseException:
             self.__dict__ = before
             raise
+
+
+def _read_only(value: Any, *, copy: bool) -> Any:
+    """Freeze an array or a CSR matrix; with ``copy``, its owner's stays writable."""
+    if isinstance(value, np.ndarray):
+        if copy and value.flags.writeable:
+            value = value.copy(order="K")
+        value.flags.writeable = False
+    elif sparse.issparse(value) and value.format == "csr":
+        value = type(value)((value.data, value.indices, value.indptr), value.shape)
+        value.check_format()
+        if (np.diff(value.indptr) < 0).any():  # SciPy skips this for an empty matrix.
+            raise ValueError("indptr must be a non-decreasing sequence")
+        if not value.has_canonical_format:  # SciPy would sort it in place when read.
+            value, copy = value.copy(), False
+            value.sum_duplicates()
+        for part in "data", "indices", "indptr":
+            setattr(value, part, _read_only(getattr(value, part), copy=copy))
+    return value

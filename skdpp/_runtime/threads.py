@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
 
@@ -27,11 +27,17 @@ def spans_of_cost(cumulative_cost: np.ndarray, budget: float) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(edges)]
 
 
+def count_threads(n_jobs: int | None) -> int:
+    """None is 1, and -1 is every core of this machine, under any joblib backend."""
+    n_jobs = n_jobs or 1
+    return n_jobs if n_jobs > 0 else max(cpu_count() + 1 + n_jobs, 1)
+
+
 class Workers:
     """The calling thread and ``n_jobs - 1`` more, which live for one ``with`` block."""
 
     def __init__(self, n_jobs: int | None = 1) -> None:
-        self._n_helpers = 0 if n_jobs == 1 else effective_n_jobs(n_jobs) - 1
+        self._n_helpers = count_threads(n_jobs) - 1
         self._pool = ThreadPoolExecutor(self._n_helpers) if self._n_helpers else None
 
     def __enter__(self) -> "Workers":
@@ -64,7 +70,8 @@ class Workers:
                 for _ in waiting:
                     pass
 
-        helpers = [self._pool.submit(drain) for _ in range(self._n_helpers)]
+        n_helpers = min(self._n_helpers, len(chunks) - 1)
+        helpers = [self._pool.submit(drain) for _ in range(n_helpers)]
         drain()
         for helper in helpers:
             helper.result()
@@ -94,20 +101,29 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_limit)
 
 
+def _in_passing_thread(job: Callable[[], Any]) -> Any:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(job).result()
+
+
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Keep BLAS to the calling thread, so that ``n_jobs`` alone sets the cores used.
 
-    The setting is the whole process's: the last caller to leave restores it.
+    Some libraries have a setting for each thread, and some one for the process, which
+    the last caller to leave restores. threadpoolctl lets only the thread that set that
+    one change it, for as long as it lives, so threads that end at once do both.
     """
+    limit = partial(_controller().limit, limits=1, user_api="blas")
     with _limit["lock"]:
         if not _limit["users"]:
-            _limit["original"] = _controller().limit(limits=1, user_api="blas")
+            _limit["original"] = _in_passing_thread(limit)
         _limit["users"] += 1
     try:
-        yield
+        with limit():
+            yield
     finally:
         with _limit["lock"]:
             _limit["users"] -= 1
             if not _limit["users"]:
-                _limit["original"].restore_original_limits()
+                _in_passing_thread(_limit["original"].restore_original_limits)

@@ -24,6 +24,11 @@ def through_memory_map(model, path):
     return joblib.load(path, mmap_mode="r")
 
 
+def through_model_file(model, path):
+    model.save(path)
+    return skdpp.load(path)
+
+
 def through_skops(model, path):
     skops.io.dump(model, path)
     untrusted = skops.io.get_untrusted_types(file=path)
@@ -36,7 +41,9 @@ def models():
     return fit_models()
 
 
-@pytest.mark.parametrize("store", [through_pickle, through_memory_map, through_skops])
+@pytest.mark.parametrize(
+    "store", [through_pickle, through_memory_map, through_model_file, through_skops]
+)
 def test_round_trips_change_nothing(models, store, tmp_path):
     for name, model in models.items():
         before = answers(model)

@@ -9,10 +9,19 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 FORMAT_VERSION = 2
 
 Table = TypeVar("Table")
+
+
+def check_format(subject: str, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"{subject} was stored in the newer format {version}, but this skdpp "
+            f"reads formats up to {FORMAT_VERSION}. Upgrade skdpp."
+        )
 
 
 class derived(Generic[Table]):
@@ -47,6 +56,31 @@ class StoredEstimator(BaseEstimator):
 
     _derived: dict[Any, Any]
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file of data only, for :func:`skdpp.load`.
+
+        A save that fails or is interrupted leaves any earlier file as it was.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write or replace.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import skdpp
+        >>> model = skdpp.LowRankDPP(2).fit([[1, 0, 1], [0, 1, 1]] * 50)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     model.save(f"{folder}/model.skdpp")
+        ...     skdpp.load(f"{folder}/model.skdpp")
+        LowRankDPP(n_components=2)
+        """
+        from skdpp._runtime.model_file import write  # That module builds on this one.
+
+        check_is_fitted(self)
+        write(self, path)
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name.endswith("_"):
             super().__setattr__(name, _read_only(value, copy=True))
@@ -62,11 +96,7 @@ class StoredEstimator(BaseEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         version = state.pop("_format_version")
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"This {type(self).__name__} was stored in format {version}, but this "
-                f"skdpp reads formats up to {FORMAT_VERSION}. Upgrade skdpp."
-            )
+        check_format(f"This {type(self).__name__}", version)
         if version == 1:
             self._upgrade_format_1(state)
         for name, value in state.items():

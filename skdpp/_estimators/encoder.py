@@ -1,7 +1,5 @@
 """Item labels to columns, and back."""
 
-from collections.abc import Collection, Iterable
-from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -10,22 +8,13 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from skdpp._data.forms import (
-    BINARY,
-    PLAIN_BASKETS,
-    Block,
-    NumberedBaskets,
-    distinct_labels,
-    look_up_labels,
-    number_labels,
-)
-from skdpp._data.labels import drop_padding, sort_labels
+from skdpp._data.baskets import Baskets
+from skdpp._data.encoding import encode, learn_encoding, learn_vocabulary
 from skdpp._data.matrices import check_sparse_structure
 from skdpp._data.parameters import check_integer
-from skdpp._data.ragged import object_array, offsets, starts_of_runs, to_lists
+from skdpp._data.ragged import object_array, to_lists
+from skdpp._data.vocabulary import Vocabulary
 from skdpp._runtime.storage import StoredEstimator, derived
-
-Encoded = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -92,9 +81,9 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         """
         self._check_parameters()
         if self.min_frequency == 1:  # Nothing needs counting.
-            self._set_items(sort_labels(distinct_labels(X)))
+            self.items_ = learn_vocabulary(X).labels
         else:
-            self._set_items(_frequent_items(number_labels(X), self.min_frequency))
+            self.items_ = learn_encoding(X, None, self.min_frequency)[0].labels
         return self
 
     def fit_transform(self, X: Any, y: None = None) -> sparse.csr_matrix:
@@ -113,13 +102,9 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
             1 where a basket holds an item.
         """
         self._check_parameters()
-        numbered = number_labels(X)
-        with self._all_or_nothing():
-            self._set_items(_frequent_items(numbered, self.min_frequency))
-            found = map(self._columns.get, numbered.labels, repeat(-1))
-            columns = np.fromiter(found, np.int32, len(numbered.labels))
-            blocks = ((sizes, columns.take(at)) for sizes, at in numbered.blocks)
-            return self._to_matrix(_to_rows(blocks, len(self.items_)))
+        vocabulary, encoded = learn_encoding(X, None, self.min_frequency)
+        self.items_ = vocabulary.labels
+        return self._to_output(encoded.baskets)
 
     def transform(self, X: Any) -> sparse.csr_matrix:
         """Encode baskets.
@@ -134,7 +119,9 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         matrix : CSR matrix of shape (n_baskets, n_items)
             1 where a basket holds an item.
         """
-        return self._to_matrix(self._encode(X))
+        is_strict = self.handle_unknown == "error"
+        encoded = encode(X, self._vocabulary, refuses_unknown=is_strict)
+        return self._to_output(encoded.baskets)
 
     def inverse_transform(self, X: Any) -> list[list[Any]]:
         """Give the labels of each row's items.
@@ -194,32 +181,18 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         return tags
 
     @derived
-    def _columns(self) -> dict[Any, int]:
-        """The column of each label."""
+    def _vocabulary(self) -> Vocabulary:
         check_is_fitted(self)
-        return dict(zip(self.items_.tolist(), range(len(self.items_)), strict=True))
+        return Vocabulary(self.items_)
 
-    def _encode(self, baskets: Any) -> Encoded:
-        """Give CSR ``indptr`` and ``indices``, and each basket's count of unknowns."""
-        column_of = self._columns
-        labels = _lone_basket(baskets)
-        if labels is None:
-            blocks, unknown = look_up_labels(baskets, column_of)
-            self._check_unknown(unknown)
-            return _to_rows(blocks, len(column_of))
+    @property
+    def _columns(self) -> dict[Any, int]:
+        return self._vocabulary.positions
 
-        # Serving one basket: each call to NumPy costs as much as ten look-ups.
-        known = [column_of[label] for label in labels if label in column_of]
-        known.sort()
-        unknown = ()
-        if len(known) < len(labels):
-            unknown = drop_padding(labels.difference(column_of))
-            self._check_unknown(unknown)
-        return (
-            np.array((0, len(known)), np.int64),
-            np.array(known, np.int32),
-            np.array((len(unknown),), np.int64),
-        )
+    def _encode(self, baskets: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        is_strict = self.handle_unknown == "error"
+        encoded = encode(baskets, self._vocabulary, refuses_unknown=is_strict)
+        return *encoded.baskets, encoded.n_unknown
 
     def _check_parameters(self) -> None:
         check_integer("min_frequency", self.min_frequency, 1)
@@ -229,76 +202,5 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
                 f"got {self.handle_unknown!r}."
             )
 
-    def _check_unknown(self, unknown: Collection[Any]) -> None:
-        if unknown and self.handle_unknown == "error":
-            raise ValueError(
-                f"Found {len(unknown)} unknown item(s): {sort_labels(unknown)[:5]}. "
-                "Pass handle_unknown='ignore' to drop them."
-            )
-
-    def _set_items(self, items: list[Any]) -> None:
-        if not items:
-            raise ValueError(
-                f"No item is in min_frequency={self.min_frequency} or more baskets. "
-                "Are the baskets empty, or is their generator already used up?"
-            )
-        with self._all_or_nothing():
-            self.items_ = object_array(items)
-
-    def _to_matrix(self, encoded: Encoded) -> sparse.csr_matrix:
-        indptr, indices, _ = encoded
-        ones = np.ones(len(indices), dtype=np.float32)
-        shape = (len(indptr) - 1, len(self.items_))
-        return sparse.csr_matrix((ones, indices, indptr), shape)
-
-
-def _lone_basket(baskets: Any) -> set[Any] | None:
-    """Give the labels of a list's only basket, or None where it needs more checks."""
-    if (
-        type(baskets) is list
-        and len(baskets) == 1
-        and type(baskets[0]) in PLAIN_BASKETS
-    ):
-        try:
-            labels = set(baskets[0])
-        except TypeError:
-            return None
-        if not labels or not labels <= BINARY:
-            return labels
-    return None
-
-
-def _frequent_items(numbered: NumberedBaskets, min_frequency: int) -> list[Any]:
-    """Give the sorted labels that ``min_frequency`` baskets or more hold."""
-    labels = numbered.labels
-    if min_frequency > 1:
-        _, held, _ = _to_rows(numbered.blocks, len(labels))
-        counts = np.zeros(len(labels), dtype=np.int64)
-        np.add.at(counts, held, 1)  # bincount would copy ``held`` to 64 bits.
-        labels = object_array(labels)[counts >= min_frequency].tolist()
-    return sort_labels(labels)
-
-
-def _to_rows(blocks: Iterable[Block], n_items: int) -> Encoded:
-    """Sort each basket's columns, drop repeats, and count the unknown ones apart."""
-    no_rows = np.empty(0, dtype=np.int64)
-    sizes, indices, n_unknown = [no_rows], [no_rows.astype(np.int32)], [no_rows]
-    for block_sizes, columns in blocks:
-        n_bits = int(columns.max(initial=0)).bit_length()
-        n_baskets = len(block_sizes)
-        # One sort of (row, column) keys orders every basket. Padding stays -1.
-        key_type: Any = np.int32 if n_baskets << n_bits < 2**31 else np.int64
-        keys = np.repeat(np.arange(n_baskets, dtype=key_type) << n_bits, block_sizes)
-        keys |= columns
-        keys.sort()
-        keys = keys[starts_of_runs(keys) & (keys >= 0)]
-        rows, held = keys >> n_bits, keys & (2**n_bits - 1)
-        known = held < n_items
-        indices.append(held[known].astype(np.int32, copy=False))
-        n_unknown.append(np.bincount(rows[~known], minlength=n_baskets))
-        sizes.append(np.bincount(rows, minlength=n_baskets) - n_unknown[-1])
-    return (
-        offsets(np.concatenate(sizes)),
-        np.concatenate(indices),
-        np.concatenate(n_unknown),
-    )
+    def _to_output(self, baskets: Baskets) -> sparse.csr_matrix:
+        return baskets.to_matrix(len(self.items_), np.float32)

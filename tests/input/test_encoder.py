@@ -17,6 +17,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from skdpp import BasketEncoder
+from skdpp._data.encoding import encode
+from skdpp._data.vocabulary import Vocabulary
 from skdpp.datasets import make_baskets
 
 BASKETS = [["jam", "tea"], ["milk"], ["jam", "milk", "tea"]]
@@ -42,7 +44,7 @@ FORMS = {
     "sparse": lambda: pd.DataFrame(ONE_HOT).astype(pd.SparseDtype(int, 0)),
 }
 label_lists = st.lists(
-    st.lists(st.sampled_from([2, 3, "2", "a", "b", None])), max_size=8
+    st.lists(st.sampled_from([2, 3, "02", "a", "b", None])), max_size=8
 )
 
 
@@ -92,10 +94,10 @@ def test_encoding_matches_sets(train, test, min_frequency):
         BasketEncoder(min_frequency).fit(train[::-1]).transform(train) != X
     ).nnz == 0
     for baskets in (test, *([basket] for basket in test)):
-        indptr, indices, n_unknown = encoder._encode(baskets)
+        (indptr, indices), n_unknown, *_ = encode(baskets, Vocabulary(encoder.items_))
         assert (indptr.dtype, indices.dtype) == (np.int64, np.int32)
         for b, basket in enumerate(baskets):
-            columns = sorted(encoder._columns[x] for x in items & set(basket))
+            columns = sorted(list(encoder.items_).index(x) for x in items & set(basket))
             assert indices[indptr[b] : indptr[b + 1]].tolist() == columns
             assert n_unknown[b] == len(set(basket) - items - {None})
     assert (train, test) == before

@@ -1,236 +1,223 @@
-"""Greedy maximisation of relevance plus log-determinant, with lazy updates.
-
-An item's gain is its merit plus the log of its residual: the share of its squared norm
-that lies outside the span of the items chosen. Residuals only fall, so an old gain
-bounds the new one, and an item is brought up to date only while it might still win.
-"""
+"""Greedy maximisation of merit plus log-determinant: the package's one such routine."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from skdpp._data.parameters import check_result_size
 from skdpp._kernel.batches import batches
 from skdpp._kernel.checks import check_finite
-from skdpp._runtime.compiler import inline, jit_in_place, subroutine
+from skdpp._kernel.greedy_loop import CANDIDATE, SEARCH, Queries, Tally, take_steps
+from skdpp._kernel.greedy_merits import standardise
+from skdpp._kernel.greedy_rows import LOOKUP, PRODUCT, RBF, Rows
+from skdpp._kernel.greedy_span import Span
 from skdpp._runtime.vectors import aligned_zeros
 
+_FORMS = {"rows": PRODUCT, "rbf": RBF, "kernel": LOOKUP}
 # A residual this small is round-off, in that precision: the item lies in the span.
-_SPANNED = {"float32": 1e-5, "float64": 1e-10}
+_SPANNED = {np.float32: 1e-5, np.float64: 1e-10}
+_NO_LIMIT = 2**62
 
 
-class _Candidates(NamedTuple):
-    """The items in order of falling merit, and what is known of their gains."""
+class Selection(NamedTuple):
+    """Picks in order, (k,) or (n_queries, k). Slots left empty hold -1 and -inf."""
 
     items: np.ndarray
-    merits: np.ndarray
-    squared_norms: np.ndarray
-    residuals: np.ndarray
     gains: np.ndarray
-    n_axes_seen: np.ndarray  # The axes that a residual accounts for; -1 once chosen.
-    spanned: float
 
 
 def select_greedily(
-    embeddings: Any, relevance: np.ndarray, diversity: float, k: int
-) -> np.ndarray:
-    """Choose ``k`` rows, for 0 < k <= n_items and 0 < diversity <= 1."""
-    n_items, n_features = embeddings.shape
-    rows, squared_norms = _read_rows(embeddings)
-    order = rank_by(relevance)
-    candidates = _Candidates(
-        order,
-        _standardise(relevance[order]) * min((1 - diversity) / diversity, 1e100),
-        squared_norms[order],
-        np.empty(n_items),
-        np.empty(n_items),
-        np.zeros(n_items, dtype=np.int64),
-        _SPANNED[embeddings.dtype.name],
+    matrix: Any,
+    k: int,
+    *,
+    form: str = "rows",
+    diagonal: Any = None,
+    gamma: float = 1.0,
+    normalises: bool = True,
+    merits: Any = None,
+    weight: float = 1.0,
+    standardises: bool = False,
+    given: Any = None,
+    excluded: Any = None,
+    groups: Any = None,
+    caps: Any = None,
+    window: int | None = None,
+    restarts: bool = True,
+) -> Selection:
+    """Pick ``k`` items, each adding most to ``sum(merits[A]) + weight * log det L[A]``.
+
+    Ties go to the higher merit, then to the lower number. In a batch, each array of
+    values per item, and ``given``, has a row for each query or is shared by all.
+
+    Parameters
+    ----------
+    matrix : float32 or float64 array, or canonical CSR matrix
+        (n_items, n_features), or (n_queries, n_items, n_features) for a batch.
+    k : int
+        The number of picks, besides the given items.
+    form : {"rows", "rbf", "kernel"}
+        L is ``matrix @ matrix.T + diag(diagonal)``; or exp(-gamma * squared distance
+        between rows); or ``matrix`` itself, which is dense, finite and symmetric.
+    normalises : bool
+        Whether L is first scaled to a unit diagonal, as in cosine similarity.
+    merits : (n_items,), default zeros
+        An item of merit -inf is never picked. None may be NaN or +inf.
+    weight : float
+        At 0, items come in order of merit, and only caps and exclusions apply.
+    standardises : bool
+        Whether ``merits`` are relevances, to be replaced by ``1 - weight`` times their
+        z-scores. Masks such as -1e9 then come after all other items.
+    given : (n_given,) of int
+        Items that count as the first picks, and are not returned. -1 is padding.
+    excluded : (n_items,) of bool
+        Items that are never picked.
+    groups, caps : (n_items,) of int, and (n_groups,) of int
+        At most ``caps[g]`` items of group ``g``, given ones included.
+    window : int, at least 1
+        Compare a pick with only this many picks before it.
+    restarts : bool
+        What to do once every pick would make the determinant 0. False stops. True
+        begins a new round, in which earlier picks repel only their near copies; exact
+        copies wait until nothing else is left, and zero rows until after those.
+
+    Examples
+    --------
+    The greedy mode of a DPP, then two carts of three candidates in two groups:
+
+    >>> rows = np.array([[2.0, 0], [3, 0], [0, 1]])
+    >>> select_greedily(rows, 3, normalises=False, restarts=False).items
+    array([ 1,  2, -1])
+    >>> merits = [[0, -1, -2], [-1, 0, -np.inf]]
+    >>> kernels = np.stack([np.eye(3)] * 2)
+    >>> options = {"merits": merits, "groups": [0, 0, 1], "caps": [1, 1]}
+    >>> select_greedily(kernels, 2, form="kernel", **options).items
+    array([[ 0,  2],
+           [ 1, -1]])
+    """
+    n_items, n_features = matrix.shape[-2:]
+    shape = (len(matrix) if matrix.ndim == 3 else 1, n_items)
+    if form == "kernel" and (n_items != n_features or not _is_dense(matrix)):
+        raise ValueError(f"A kernel must be dense and square; got {matrix.shape}.")
+    caps = np.array([_NO_LIMIT] if groups is None else caps, np.int64, ndmin=1)
+    n_given = 0 if given is None else np.shape(given)[-1]
+    queries = Queries(
+        *_rank(merits, excluded, shape, 1 - weight if standardises else None),
+        diagonal=_per_query(diagonal, shape, np.float64),
+        groups=_indices("groups", groups, shape, 0, len(caps)),
+        given=_indices("given", given, (shape[0], n_given), -1, n_items),
+        chosen=np.full((shape[0], k), -1),
+        gains=np.full((shape[0], k), -np.inf),
     )
-    shape = (min(k, n_features), n_features)
-    check_result_size(shape, "Lower k, or reduce the number of dimensions first.")
-    axes = aligned_zeros(shape, embeddings.dtype)
-    chosen = np.empty(k, dtype=np.int64)
-    n_axes = 0
-    for start, stop in batches(k, len(rows[0]) + n_items + 4 * axes.size):
-        n_axes = _choose(*rows, candidates, axes, n_axes, chosen[start:stop])
-    return chosen
+    n_steps = n_given + k
+    slides = window is not None and window < n_steps - 1
+    is_plain = form == "rows" and diagonal is None
+    search = np.zeros(1, SEARCH)
+    search[0] = (
+        *(_FORMS[form], gamma, weight, _SPANNED[matrix.dtype.type]),
+        rank := n_features if is_plain else _NO_LIMIT,
+        reach := window if window and slides else _NO_LIMIT,
+        *(normalises, restarts, 0, 0, 0, 0, 0),
+    )
+    max_axes = min(n_steps, n_items, rank, reach) if weight else 0
+    span = _empty_span(matrix, max_axes, keeps_axes=is_plain and not slides)
+    rows = _read_rows(matrix)
+    if form == "rbf":
+        check_finite("embeddings", rows.values)
+    if n_items and not _run(rows, span, queries, caps, search):
+        check_finite("embeddings", rows.values)
+        rows = _rescale(rows, queries, 0 if normalises else weight)
+        _run(rows, span, queries, caps, search)
+    if matrix.ndim == 3:
+        return Selection(queries.chosen, queries.gains)
+    return Selection(queries.chosen[0], queries.gains[0])
 
 
-def rank_by(relevance: np.ndarray) -> np.ndarray:
-    """Items by falling relevance, and equals by rising number."""
-    order = np.argsort(-relevance)
-    ranked = relevance[order]
-    if (ranked[1:] == ranked[:-1]).any():  # The stable sort is several times slower.
-        return np.argsort(-relevance, kind="stable")
-    return order
+def _is_dense(matrix: Any) -> bool:
+    return isinstance(matrix, np.ndarray)
 
 
-def _standardise(falling: np.ndarray) -> np.ndarray:
-    """Values in units of their standard deviation, measured from the first."""
-    if falling[0] == falling[-1]:
-        return np.zeros(len(falling))
-    bounded = falling / max(falling[0], -falling[-1])
-    return (bounded - bounded[0]) / bounded.std()
+def _per_query(values: Any, shape: tuple[int, int], dtype: Any) -> np.ndarray:
+    """A private copy with a row for each query; for None, it has no columns."""
+    if values is None:
+        return np.empty((shape[0], 0), dtype)
+    array = np.empty(shape, dtype)
+    array[:] = values
+    return array
 
 
-def _read_rows(embeddings: Any) -> tuple[tuple[Any, Any, Any], np.ndarray]:
-    """CSR's three arrays, with None for a dense matrix's columns, and squared norms."""
-    n_items, n_features = embeddings.shape
-    if sparse.issparse(embeddings):
-        values, columns = embeddings.data, embeddings.indices.astype(np.int64)
-        starts = embeddings.indptr.astype(np.int64)
+def _indices(
+    name: str, values: Any, shape: tuple[int, int], start: int, stop: int
+) -> np.ndarray:
+    array = _per_query(values, shape, np.int64)
+    if array.size and not start <= array.min() <= array.max() < stop:
+        raise ValueError(f"{name} must hold numbers from 0 to {stop - 1}.")
+    return array
+
+
+def _rank(
+    scores: Any, excluded: Any, shape: tuple[int, int], z_factor: float | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each query's items by falling score, then their merits and their tiers."""
+    merits = _per_query(0.0 if scores is None else scores, shape, np.float64)
+    if excluded is not None:
+        np.copyto(merits, -np.inf, where=excluded)
+    negated = -merits
+    order = negated.argsort()
+    negated.sort()
+    if (negated[:, 1:] == negated[:, :-1]).any():
+        order = (-merits).argsort(kind="stable")  # Several times slower.
+    tiers = np.zeros(shape, np.int8)
+    if z_factor is not None:
+        standardise(order, float(z_factor), merits, tiers)
+    return order, merits, tiers
+
+
+def _empty_span(matrix: Any, max_axes: int, keeps_axes: bool) -> Span:
+    n_items, n_features = matrix.shape[-2:]
+    axes = heights = None
+    if keeps_axes:
+        remedy = "Lower k, or reduce the number of dimensions first."
+        check_result_size((max_axes, n_features), remedy)
+        axes = aligned_zeros((max_axes, n_features), matrix.dtype)
     else:
-        values, columns = embeddings.ravel(), None
-        starts = n_features * np.arange(n_items + 1)
-    squared_norms = np.empty(n_items)
-    if not _fill_squared_norms(values, starts, squared_norms):
-        check_finite("embeddings", values)
-        lengths = np.diff(starts)
-        peaks = np.maximum.reduceat(np.abs(values), starts[:-1][lengths > 0])
-        values = values / np.where(peaks > 0, peaks, 1).repeat(lengths[lengths > 0])
-        _fill_squared_norms(values, starts, squared_norms)
-    return (values, columns, starts), squared_norms
+        check_result_size((n_items, max_axes), "Lower k, or set a short window.")
+        heights = np.empty((n_items, max_axes))
+    return Span(axes, heights, np.empty(max_axes, np.int64), np.empty((max_axes, 2)))
 
 
-@jit_in_place
-def _fill_squared_norms(
-    values: np.ndarray, starts: np.ndarray, out: np.ndarray
+def _read_rows(matrix: Any) -> Rows:
+    if _is_dense(matrix):
+        n_rows = matrix.shape[-2] * (len(matrix) if matrix.ndim == 3 else 1)
+        return Rows(matrix.ravel(), None, matrix.shape[-1] * np.arange(n_rows + 1))
+    columns, starts = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
+    return Rows(matrix.data[: starts[-1]], columns, starts)
+
+
+def _rescale(rows: Rows, queries: Queries, weight: float) -> Rows:
+    """Bring each row's largest entry to 1, and move its scale into its merit."""
+    lengths, peaks = np.diff(rows.starts), np.zeros(queries.merits.shape)
+    filled = np.flatnonzero(lengths)
+    peaks.flat[filled] = np.maximum.reduceat(np.abs(rows.values), rows.starts[filled])
+    if queries.diagonal.size:
+        peaks = np.maximum(peaks, np.sqrt(queries.diagonal))
+    peaks[peaks == 0] = 1
+    if queries.diagonal.size:
+        queries.diagonal[:] = queries.diagonal / peaks / peaks
+    queries.merits[:] += 2 * weight * np.log(peaks)
+    values = rows.values / peaks.ravel().repeat(lengths)
+    return rows._replace(values=values.astype(rows.values.dtype, copy=False))
+
+
+def _run(
+    rows: Rows, span: Span, queries: Queries, caps: np.ndarray, search: np.ndarray
 ) -> bool:
-    """Return False if a row holds NaN, or is too large or too small to square."""
-    for item in range(len(out)):
-        row = values[starts[item] : starts[item + 1]]
-        total = _dot(row, None, 0, len(row), row)
-        out[item] = total
-        if not 1e-20 < total < 1e20:
-            for value in row:
-                if value != 0:
-                    return False
-    return True
-
-
-@jit_in_place
-def _choose(
-    values: np.ndarray,
-    columns: Any,
-    starts: np.ndarray,
-    candidates: _Candidates,
-    axes: np.ndarray,
-    n_axes: int,
-    chosen: np.ndarray,
-) -> int:
-    """Fill ``chosen``. ``axes[:n_axes]`` is an orthonormal basis of the span so far."""
-    for slot in range(len(chosen)):
-        best = -1
-        if 0 < n_axes < len(axes):
-            best = _find_best(values, columns, starts, candidates, axes[:n_axes])
-        if best < 0:  # The span holds every item: begin a new one.
-            best, n_axes = _restart(candidates), 0
-        item = chosen[slot] = candidates.items[best]
-        candidates.gains[best], candidates.n_axes_seen[best] = -np.inf, -1
-        if candidates.residuals[best] > 0:
-            _add_axis(values, columns, starts[item], starts[item + 1], axes, n_axes)
-            n_axes += 1
-    return n_axes
-
-
-@subroutine
-def _restart(candidates: _Candidates) -> int:
-    """Forget the span; give the first candidate left, a zero row only as the last."""
-    best = -1
-    for place in range(len(candidates.items) - 1, -1, -1):
-        if candidates.n_axes_seen[place] >= 0:
-            is_zero = candidates.squared_norms[place] == 0
-            candidates.n_axes_seen[place] = 0
-            candidates.residuals[place] = 0.0 if is_zero else 1.0
-            candidates.gains[place] = -np.inf if is_zero else candidates.merits[place]
-            if best < 0 or not is_zero or candidates.residuals[best] == 0:
-                best = place
-    return best
-
-
-@subroutine
-def _find_best(
-    values: np.ndarray,
-    columns: Any,
-    starts: np.ndarray,
-    candidates: _Candidates,
-    axes: np.ndarray,
-) -> int:
-    """The place of the largest gain, or -1 if every candidate lies in the span."""
-    best, best_gain = -1, -np.inf
-    for place in range(len(candidates.items)):
-        merit = candidates.merits[place]
-        if merit <= best_gain:
-            break
-        if candidates.gains[place] <= best_gain:
-            continue
-        item = candidates.items[place]
-        unseen = axes[candidates.n_axes_seen[place] :]
-        lost = _squared_heights(values, columns, starts[item], starts[item + 1], unseen)
-        residual = candidates.residuals[place] - lost / candidates.squared_norms[place]
-        gain = merit + np.log(residual) if residual > candidates.spanned else -np.inf
-        candidates.residuals[place], candidates.gains[place] = residual, gain
-        candidates.n_axes_seen[place] = len(axes)
-        if gain > best_gain:
-            best, best_gain = place, gain
-    return best
-
-
-@inline
-def _squared_heights(
-    values: np.ndarray, columns: Any, start: int, stop: int, axes: np.ndarray
-) -> float:
-    """|axes @ row| ** 2, four axes at a time so that the row is read less often."""
-    row, total = values[start:stop], 0.0
-    for i in range(0, len(axes) - 3, 4):
-        first = second = third = fourth = axes.dtype.type(0)
-        for j in range(len(row)):
-            column = j if columns is None else columns[start + j]
-            first += row[j] * axes[i, column]
-            second += row[j] * axes[i + 1, column]
-            third += row[j] * axes[i + 2, column]
-            fourth += row[j] * axes[i + 3, column]
-        total += first**2 + second**2 + third**2 + fourth**2
-    for i in range(len(axes) // 4 * 4, len(axes)):
-        total += _dot(values, columns, start, stop, axes[i]) ** 2
-    return total
-
-
-@subroutine
-def _add_axis(
-    values: np.ndarray, columns: Any, start: int, stop: int, axes: np.ndarray, n: int
-) -> None:
-    """Set ``axes[n]`` to the unit part of a row that the axes before it do not span."""
-    axis = axes[n]
-    for j in range(len(axis)):
-        axis[j] = 0.0
-    for j in range(start, stop):
-        axis[j - start if columns is None else columns[j]] = values[j]
-    for _ in range(
-        2
-    ):  # Gram-Schmidt needs a second pass only after heavy cancellation.
-        removed = 0.0
-        for i in range(n):
-            height = _dot(axis, None, 0, len(axis), axes[i])
-            removed += height * height
-            for j in range(len(axis)):
-                axis[j] -= height * axes[i, j]
-        kept = _dot(axis, None, 0, len(axis), axis)
-        if kept > 0.25 * removed:
-            break
-    scale = 1.0 / np.sqrt(kept)
-    for j in range(len(axis)):
-        axis[j] *= scale
-
-
-@inline
-def _dot(
-    values: np.ndarray, columns: Any, start: int, stop: int, axis: np.ndarray
-) -> float:
-    """The product of a dense or sparse row with ``axis``."""
-    row, total = values[start:stop], axis.dtype.type(0)
-    for j in range(len(row)):
-        total += row[j] * axis[j if columns is None else columns[start + j]]
-    return total
+    """Take every step, in pieces that let Ctrl-C through; False as in `take_steps`."""
+    n_queries, n_items = queries.order.shape
+    n_steps = queries.given.shape[1] + queries.chosen.shape[1]
+    tally = Tally(*np.empty((2, n_items), np.int64), caps, caps.copy())
+    state = rows, span, queries, tally, search, np.empty(n_items, CANDIDATE)
+    work = len(rows.values) // max(n_queries, 1) + n_items
+    work += span.heights.size if span.axes is None else 4 * span.axes.size
+    return all(
+        take_steps(*state, *piece) for piece in batches(n_queries * n_steps, work)
+    )

@@ -2,16 +2,22 @@
 
 import hashlib
 from collections import Counter
+from http.client import HTTPException
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.request import urlopen
 
-from sklearn.datasets import fetch_file, get_data_home
+from sklearn.datasets import get_data_home
 from sklearn.utils import Bunch
 
 from skdpp.datasets import _sources
 from skdpp.datasets._read import read_baskets
 
 Folder = str | PathLike[str] | None
+
+TIMEOUT_SECONDS = 30.0  # Of silence from the server.
+MAX_BYTES = 2**24  # Four times the largest file.
 
 
 def fetch_baby_registry(
@@ -132,13 +138,20 @@ def _fetch(url: str, name: str, data_home: Folder, download_if_missing: bool) ->
         raise OSError(
             f"{name} is missing or damaged. Pass download_if_missing=True, or {remedy}."
         )
-    path.parent.mkdir(exist_ok=True)
     try:
-        return fetch_file(url, path.parent, name, sha256)
-    except OSError as error:
+        with urlopen(url, timeout=TIMEOUT_SECONDS) as response:
+            content = response.read(MAX_BYTES)
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise OSError("it was cut short or changed: its checksum is wrong")
+    except (OSError, HTTPException) as error:
         raise OSError(
             f"Could not download {name} ({error}). Try again later, or {remedy}."
         ) from error
+    path.parent.mkdir(exist_ok=True)
+    # Other processes never see half a file, and the file gets the user's usual mode.
+    with TemporaryDirectory(dir=path.parent) as folder:
+        Path(folder, name).write_bytes(content)
+        return Path(folder, name).replace(path)
 
 
 def _read_product_names(path: Path, category: str) -> dict[str, str]:

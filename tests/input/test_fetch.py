@@ -1,4 +1,5 @@
 import hashlib
+import socket
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -6,6 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from skdpp.datasets import (
+    _fetch,
     _sources,
     fetch_baby_registry,
     fetch_belgian_retail,
@@ -59,12 +61,42 @@ def test_a_download_is_kept(fetch, baskets, tmp_path, monkeypatch):
     kept = fetch(data_home=tmp_path, download_if_missing=False)
     assert kept.baskets == baskets
     assert "Credit" in kept.DESCR
+    usual_mode = (tmp_path / "served" / "retail.dat").stat().st_mode
+    assert {path.stat().st_mode for path in tmp_path.glob("skdpp/*")} == {usual_mode}
 
 
 def test_a_wrong_checksum_keeps_nothing(tmp_path):
     with pytest.raises(OSError, match="checksum"):
         fetch_groceries(data_home=tmp_path)
-    assert not list((tmp_path / "skdpp").iterdir())
+    assert not list(tmp_path.glob("skdpp/*"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (None, "timed out"),
+        (b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\ntea", "cut short"),
+        (b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\nt", "Incomplete"),
+    ],
+)
+def test_a_silent_or_cut_connection_is_an_oserror(
+    reply, message, tmp_path, monkeypatch
+):
+    def answer():
+        with server.accept()[0] as connection:
+            connection.recv(4096)
+            connection.sendall(reply)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/"
+        monkeypatch.setattr(_sources, "GROCERIES_URL", url)
+        if reply:
+            threading.Thread(target=answer).start()
+        else:
+            monkeypatch.setattr(_fetch, "TIMEOUT_SECONDS", 0.05)
+        with pytest.raises(OSError, match=f"{message}.*save a copy"):
+            fetch_groceries(data_home=tmp_path)
+    assert not list(tmp_path.glob("skdpp/*"))
 
 
 def test_the_public_files_match_their_checksums(served, data_dir, tmp_path):

@@ -1,5 +1,6 @@
 """Read, generate and download baskets."""
 
+from skdpp.datasets._errors import ReadError
 from skdpp.datasets._fetch import (
     fetch_baby_registry,
     fetch_belgian_retail,
@@ -10,6 +11,7 @@ from skdpp.datasets._group import group_baskets
 from skdpp.datasets._read import read_baskets
 
 __all__ = [
+    "ReadError",
     "fetch_baby_registry",
     "fetch_belgian_retail",
     "fetch_groceries",

@@ -1,37 +1,59 @@
-"""Baskets from a long table, which has one item a row."""
+"""Orders from a data frame that has one item a row."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import count
 from typing import Any
 
-import numpy as np
+import narwhals as nw
 
-from skdpp._data.labels import as_builtin, is_missing
-from skdpp._data.ragged import object_array, offsets, starts_of_runs, to_lists
-from skdpp._data.tables import frame_columns, is_frame
-from skdpp.datasets._text import clean
+from skdpp._data.orders import Order
+from skdpp._data.ragged import collector_paused
+from skdpp.datasets._columns import Column, find_column
+from skdpp.datasets._long import LongTable, name_columns
 
 
-def group_baskets(frame: Any, *, basket: Any, item: Any) -> list[list[Any]]:
-    """Make baskets from a data frame that has one item a row.
+def group_baskets(
+    frame: Any,
+    *,
+    basket: Any,
+    item: Any,
+    customer: Any = None,
+    time: Any = None,
+    quantity: Any = None,
+    time_format: str | None = None,
+) -> list[Order]:
+    """Make orders from a data frame that has one item a row.
 
     Spaces around text are dropped, an item repeated in a basket counts once, and a row
     with no item is skipped. The rows of a basket need not be together.
 
     Parameters
     ----------
-    frame : pandas or Polars DataFrame
-        The table. It is not changed.
+    frame : pandas, Polars or PyArrow table
+        It may be lazy, and is not changed.
     basket : column name, or list of column names
         The columns that together identify a basket. Names match in any case.
     item : column name
-        The column of item labels.
+        The column of item labels, or of lists of them.
+    customer : column name, default=None
+        The column of customer ids. One row of an order is enough to give its customer;
+        an order with none is a guest's.
+    time : column name, default=None
+        The column of dates or times, which may be text. An order's is its earliest.
+    quantity : column name, default=None
+        Rows whose quantity is not positive, such as returns, are left out.
+    time_format : str, default=None
+        A format for :meth:`~datetime.datetime.strptime`, such as "%d/%m/%Y". If it has
+        no hour, a time of day may follow. By default it is found from the whole column.
 
     Returns
     -------
-    baskets : list of lists
-        Baskets, and the items in each, in the order of their first rows.
+    orders : list of Order
+        Orders, and the items in each, in the order of their first rows. Each has its
+        ``id``, which is a tuple if ``basket`` names several columns.
+
+    Raises
+    ------
+    ReadError
+        If a cell cannot be read, or an order has two customers. It names the row.
 
     See Also
     --------
@@ -41,114 +63,34 @@ def group_baskets(frame: Any, *, basket: Any, item: Any) -> list[list[Any]]:
     --------
     >>> import pandas as pd
     >>> from skdpp.datasets import group_baskets
-    >>> frame = pd.DataFrame({"order": [7, 8, 7], "product": ["tea", "jam", "milk"]})
-    >>> group_baskets(frame, basket="order", item="product")
-    [['tea', 'milk'], ['jam']]
+    >>> frame = pd.DataFrame(
+    ...     {"order": [7, 8, 7], "product": ["tea", "jam", "milk"], "who": list("aba")}
+    ... )
+    >>> orders = group_baskets(frame, basket="order", item="product", customer="who")
+    >>> [(order.id, order.customer, list(order)) for order in orders]
+    [(7, 'a', ['tea', 'milk']), (8, 'b', ['jam'])]
     """
-    if not is_frame(frame):
+    wanted = name_columns(basket, item, customer=customer, time=time, quantity=quantity)
+    table = nw.from_native(frame, pass_through=True)
+    if not isinstance(table, nw.DataFrame | nw.LazyFrame):
         raise ValueError(
-            f"frame must be a pandas or Polars DataFrame; got {type(frame).__name__}. "
-            "For a LazyFrame call .collect(), and for a file use read_baskets."
+            "frame must be a pandas, Polars or PyArrow table; got "
+            f"{type(frame).__name__}. For a file, use read_baskets."
         )
-    columns = frame_columns(frame)
-    names = [column.name for column in columns]
-    chosen = [
-        columns[find_column(names, name)] for name in wanted_columns(basket, item)
-    ]
-    *keys, items = (column.to_list() for column in chosen)
-    return group_columns(keys, items, lambda row: f"The row at position {row}")
+    is_lazy = isinstance(table, nw.LazyFrame)
+    names = table.collect_schema().names() if is_lazy else table.columns
+    wanted = {role: names[find_column(names, name)] for role, name in wanted.items()}
+    if isinstance(table, nw.LazyFrame):
+        table = table.select(list(dict.fromkeys(wanted.values()))).collect()
+    with collector_paused():
+        columns = {role: _column(table.get_column(n)) for role, n in wanted.items()}
+        return LongTable(columns, "The row at position {}".format).orders(time_format)
 
 
-def wanted_columns(basket: Any, item: Any) -> list[Any]:
-    """Give the basket's columns and then the item's, as one list."""
-    keys = list(basket) if isinstance(basket, list | tuple) else [basket]
-    if not keys or None in keys or item is None or isinstance(item, list | tuple):
-        raise ValueError(
-            "Pass both basket= (a column, or a list of columns) and item= (one column);"
-            f" got basket={basket!r} and item={item!r}."
-        )
-    if fold(item) in map(fold, keys):
-        raise ValueError(
-            f"basket and item must be different columns; both have {item!r}."
-        )
-    return [*keys, item]
-
-
-def fold(name: Any) -> Any:
-    """Give a column's name without its case, spaces and underscores."""
-    if not isinstance(name, str):
-        return name
-    return "".join(clean(name).casefold().replace("_", " ").split())
-
-
-def find_column(names: Sequence[Any], wanted: Any) -> int:
-    """Give the position of a column, by its exact name or else by its folded one."""
-    matches = [i for i, name in enumerate(names) if name == wanted] or [
-        i for i, name in enumerate(names) if fold(name) == fold(wanted)
-    ]
-    if not matches:
-        raise ValueError(f"There is no column {wanted!r}; the columns are {names}.")
-    if len(matches) > 1:
-        raise ValueError(f"Several columns match {wanted!r} in {names}. Rename one.")
-    return matches[0]
-
-
-def group_columns(
-    keys: list[list[Any]], items: list[Any], name_row: Callable[[int], str]
-) -> list[list[Any]]:
-    """Group ``items`` by the columns ``keys``, in order of first appearance."""
-    item_numbers, labels = _number(items)
-    rows = np.flatnonzero(item_numbers >= 0)
-    if not len(rows):
-        return []
-    item_numbers = item_numbers[rows]
-
-    basket_numbers = np.zeros(len(rows), dtype=np.int64)
-    for key in keys:
-        numbers, ids = _number(key)
-        numbers = numbers[rows]
-        if numbers.min() < 0:
-            row = rows[numbers.argmin()]
-            raise ValueError(
-                f"{name_row(row)} has the item {items[row]!r} but no basket id. Fill "
-                "in the missing ids, or drop their rows."
-            )
-        basket_numbers = _first_positions(basket_numbers * len(ids) + numbers)
-
-    pairs = _first_positions(basket_numbers * len(labels) + item_numbers)
-    kept = np.flatnonzero(pairs == np.arange(len(pairs)))
-    kept = kept[np.argsort(basket_numbers[kept], kind="stable")]
-    sizes = np.bincount(basket_numbers[kept])
-    return to_lists(offsets(sizes[sizes > 0]), item_numbers[kept], object_array(labels))
-
-
-def _number(cells: list[Any]) -> tuple[np.ndarray, list[Any]]:
-    """Number the cells by their clean value, and give the values. Empty ones get -1."""
-    raw: dict[Any, int] = defaultdict(count().__next__)
-    try:
-        numbers = np.fromiter(map(raw.__getitem__, cells), np.int64, len(cells))
-    except TypeError as error:
-        raise ValueError(
-            f"Each cell must hold one id or label ({error}). A column of lists can go "
-            "straight to BasketEncoder or BasketRecommender."
-        ) from None
-    values: dict[Any, int] = defaultdict(count().__next__, {"": -1})
-    renumbered = np.fromiter(map(values.__getitem__, map(_clean_cell, raw)), np.int64)
-    return renumbered[numbers], list(values)[1:]
-
-
-def _clean_cell(cell: Any) -> Any:
-    if isinstance(cell, str):
-        return clean(cell)
-    if type(cell) is int:
-        return cell
-    return "" if is_missing(cell) else as_builtin(cell)
-
-
-def _first_positions(values: np.ndarray) -> np.ndarray:
-    """Give, for each value, the position at which it first appears."""
-    order = np.argsort(values, kind="stable")
-    starts = starts_of_runs(values[order])
-    firsts = np.empty_like(order)
-    firsts[order] = order[starts][np.cumsum(starts) - 1]
-    return firsts
+def _column(series: nw.Series[Any]) -> Column:
+    kind = series.dtype
+    is_plain = kind.is_numeric() or kind.is_temporal() or kind == nw.String
+    # Arrow cannot hold a column of Python objects, whose types may be mixed.
+    if is_plain and str(getattr(series.to_native(), "dtype", "")) != "object":
+        return Column.from_arrow(series.to_arrow())
+    return Column.from_cells(series.to_list())

@@ -9,8 +9,8 @@ from typing import Any
 
 from skdpp._data.parameters import check_integer
 from skdpp._data.tables import FLAG_WORDS, find_basket_column
-from skdpp.datasets._group import find_column, fold, group_columns
 from skdpp.datasets._lookalikes import MAX_TITLE_ROWS
+from skdpp.datasets._old_group import find_column, fold, group_columns
 from skdpp.datasets._separators import MARKS, find_separator
 from skdpp.datasets._text import TextFile, clean
 

@@ -6,9 +6,9 @@ from os import PathLike
 
 from skdpp._data.parameters import check_integer
 from skdpp._data.ragged import collector_paused
-from skdpp.datasets._group import wanted_columns
 from skdpp.datasets._layouts import read_lines, read_long, read_one_hot, to_baskets
 from skdpp.datasets._lookalikes import refuse_lookalike, refuse_packed_cells
+from skdpp.datasets._old_group import wanted_columns
 from skdpp.datasets._separators import find_separator
 from skdpp.datasets._text import TextFile
 

@@ -1,0 +1,87 @@
+"""A table's columns, held so that each distinct value is read only once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+
+from skdpp.datasets._errors import ReadError
+
+
+class Column(NamedTuple):
+    """Row ``i`` holds ``values[codes[i]]``."""
+
+    codes: np.ndarray
+    values: list[Any]
+
+    @classmethod
+    def from_cells(cls, cells: Sequence[Any]) -> "Column":
+        """Number Python objects in the order of their first rows."""
+        numbers: dict[Any, int] = defaultdict(count().__next__)
+        try:
+            codes = np.fromiter(map(numbers.__getitem__, cells), np.intp, len(cells))
+        except TypeError:  # Lists have no hash.
+            return cls(np.arange(len(cells)), list(cells))
+        return cls(codes, list(numbers))
+
+    @classmethod
+    def from_arrow(cls, cells: Any) -> "Column":
+        """Number an Arrow array, chunked or not."""
+        import pyarrow as pa
+
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        if pa.types.is_timestamp(cells.type):  # A datetime has no nanoseconds.
+            cells = cells.cast(pa.timestamp("us", cells.type.tz and "UTC"), safe=False)
+        if pa.types.is_nested(cells.type) or cells.null_count == len(cells):
+            return cls.from_cells(cells.to_pylist())
+        coded = pa.chunked_array(cells.dictionary_encode("encode")).combine_chunks()
+        return cls(coded.indices.to_numpy(), coded.dictionary.to_pylist())
+
+    def map(self, function: Callable[[Any], Any]) -> "Column":
+        """Apply a function to every cell."""
+        return Column(self.codes, list(map(function, self.values)))
+
+    def take(self, rows: np.ndarray) -> "Column":
+        """Keep these rows, and only the values that they hold."""
+        codes = self.codes[rows]
+        is_used = np.bincount(codes, minlength=len(self.values)) > 0
+        values = [self.values[i] for i in np.flatnonzero(is_used).tolist()]
+        return Column((np.cumsum(is_used) - 1)[codes], values)
+
+
+class CellError(ReadError):
+    """A value is refused. Whoever knows the rows adds the first that holds it."""
+
+    def __init__(self, value: Any, cause: str, advice: Any = ()) -> None:
+        super().__init__(cause, advice)
+        self.value = value
+
+
+def clean(cell: str) -> str:
+    """Drop outer spaces, nulls and byte-order marks; spell spaces and accents alike."""
+    if not cell.isascii():
+        cell = normalize("NFC", cell).replace("\xa0", " ")
+    return cell.strip().strip("\ufeff\u200b\0\x1a").strip()
+
+
+def fold(name: Any) -> Any:
+    """Give a column's name without its case, spaces and underscores."""
+    if not isinstance(name, str):
+        return name
+    return "".join(clean(name).casefold().replace("_", " ").split())
+
+
+def find_column(names: Sequence[Any], wanted: Any) -> int:
+    """Give the position of a column, by its exact name or else by its folded one."""
+    matches = [i for i, name in enumerate(names) if name == wanted] or [
+        i for i, name in enumerate(names) if fold(name) == fold(wanted)
+    ]
+    if not matches:
+        raise ReadError(f"There is no column {wanted!r}; the columns are {names}.")
+    if len(matches) > 1:
+        raise ReadError(f"Several columns match {wanted!r} in {names}. Rename one.")
+    return matches[0]

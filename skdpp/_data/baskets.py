@@ -63,12 +63,15 @@ class Baskets(NamedTuple):
         return Baskets(starts - starts[0], self.items[self.entries(rows)])
 
     def take(self, rows: np.ndarray) -> "Baskets":
-        taken = Baskets.of_sizes(self.starts[rows + 1] - self.starts[rows])
-        _copy_runs(self.items, self.starts[rows], taken.starts, taken.items)
+        firsts = self.starts[:-1][rows]
+        taken = Baskets.of_sizes(self.starts[1:][rows] - firsts)
+        _copy_runs(self.items, firsts, taken.starts, taken.items)
         return taken
 
     def extended(self, additions: np.ndarray) -> "Baskets":
         """Each basket with its row of ``additions`` at the end; -1 adds nothing."""
+        if len(additions) != self.n_baskets:
+            raise ValueError("There must be one row of additions for each basket.")
         items = np.empty(len(self.items) + additions.size, np.int32)
         grown = Baskets(np.zeros_like(self.starts), items)
         _append_rows(self, np.ascontiguousarray(additions, np.intp), grown)

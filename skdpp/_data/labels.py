@@ -97,7 +97,7 @@ def read_labels(name: str, values: Any, vocabulary: Collection[Any] = ()) -> lis
     """
     if type(values) not in PLAIN_COLLECTIONS:
         if (frame := to_frame(values)) is not None:
-            values = frame.rows() or [tuple(frame.columns)] * (frame.shape[1] > 1)
+            values = frame.rows()
         elif not is_collection(values):
             raise ValueError(f"{name} must be a list; got {values!r:.60}.")
     labels = to_list(values) if type(values) is not list else values
@@ -120,16 +120,18 @@ def _single_values(
     has_tuples = any(isinstance(row, tuple) for row in rows) and any(
         isinstance(label, tuple) for label in vocabulary
     )
+
+    def is_label(value: Any) -> bool:
+        return not is_collection(value) or (has_tuples and isinstance(value, tuple))
+
     labels = []
     for row in map(as_builtin, rows):
-        is_label = has_tuples and isinstance(row, tuple)
-        if is_collection(row) and not (
-            is_label and (len(row) > 1 or row in vocabulary)
-        ):
+        is_single = isinstance(row, tuple) and len(row) == 1
+        if not is_label(row) or (is_single and row not in vocabulary):
             cells = list(row.values() if isinstance(row, Mapping) else row)
             # A list of lists may be meant as one list for each basket.
             is_nested = isinstance(row, list | set | frozenset | np.ndarray)
-            if is_nested or len(cells) != 1 or is_collection(cells[0]):
+            if is_nested or len(cells) != 1 or not is_label(cells[0]):
                 raise ValueError(
                     f"{name} must be a flat list, or one column; it holds {row!r:.60}."
                 )

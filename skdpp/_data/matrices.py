@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skdpp._data.baskets import Baskets
+from skdpp._data.labels import read_labels
 from skdpp._runtime.compiler import jit_in_place
 
 _PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array
@@ -147,6 +148,12 @@ def check_sparse_structure(X: Any, name: str) -> Any:
     try:
         if X.format == "coo":
             return type(X)((X.data, X.coords), shape=X.shape)
+        if X.format == "dia":
+            X = type(X)((X.data, X.offsets), shape=X.shape)
+        if X.format == "lil":
+            sizes = list(map(len, X.rows))
+            if len(sizes) != X.shape[0] or sizes != list(map(len, X.data)):
+                raise ValueError("its rows and data differ in length")
         checked = copy(X) if hasattr(X, "check_format") else X.tocsr()
         checked.check_format(full_check=True)
         if (np.diff(checked.indptr) < 0).any():
@@ -157,18 +164,19 @@ def check_sparse_structure(X: Any, name: str) -> Any:
 
 
 def check_columns(name: str, columns: Any, n_items: int) -> np.ndarray:
-    """Sorted, distinct column numbers."""
-    if isinstance(columns, set | frozenset):
-        columns = list(columns)
-    try:
-        array = np.asarray(columns)
-    except ValueError:  # NumPy refuses ragged lists.
-        array = np.empty(len(columns), object)
-    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
-        raise ValueError(
-            f"{name} must be a flat list of integer column numbers; got an array of "
-            f"shape {array.shape} and type {array.dtype}."
-        )
+    """Sorted, distinct column numbers, from anything that `read_labels` takes."""
+    array = columns
+    is_plain = (
+        type(array) is np.ndarray and array.ndim == 1 and array.dtype.kind in "iu"
+    )
+    if not is_plain or len(array) == n_items:  # That may be a mask of 0s and 1s.
+        numbers = read_labels(name, columns, range(n_items))
+        if not {int}.issuperset(map(type, numbers)):
+            raise ValueError(
+                f"{name} must be a flat list of integer column numbers; got "
+                f"{numbers[:5]!r:.60}."
+            )
+        array = np.array(numbers)
     outside = array[(array < 0) | (array >= n_items)]
     if outside.size:
         raise ValueError(

@@ -8,6 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skdpp._data.baskets import Baskets
+from skdpp._data.labels import is_collection, to_frame
 from skdpp._data.matrices import check_baskets, check_columns
 from skdpp._data.parameters import check_integer
 from skdpp._ranking.ranker import Ranker
@@ -26,7 +27,13 @@ class Completer(StoredEstimator, ABC):
     @derived
     def _ranker(self) -> Ranker:
         check_is_fitted(self)
-        return self._make_ranker()
+        ranker = self._make_ranker()
+        if ranker.n_items != self.n_features_in_:  # Which is what X is checked against.
+            raise ValueError(
+                f"n_features_in_ is {self.n_features_in_}, but the fitted arrays hold "
+                f"{ranker.n_items} items. Fit the model again."
+            )
+        return ranker
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Give the probability that each item is the next one.
@@ -140,8 +147,7 @@ class Completer(StoredEstimator, ABC):
         return self._ranker.complete(check_baskets(self, X), k, self.n_jobs)
 
     def _check_exclude(self, exclude: Any, n_baskets: int) -> Baskets:
-        is_nested = isinstance(exclude, list) and any(map(np.iterable, exclude[:1]))
-        if not is_nested and len(getattr(exclude, "shape", ())) < 2:
+        if not _is_matrix(exclude):
             return Baskets.one(check_columns("exclude", exclude, self.n_features_in_))
         excluded = check_baskets(self, exclude, name="exclude")
         if excluded.n_baskets != n_baskets:
@@ -155,3 +161,11 @@ class Completer(StoredEstimator, ABC):
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
         return tags
+
+
+def _is_matrix(exclude: Any) -> bool:
+    """Tell a row for each basket from one column, in a frame or in database rows."""
+    if isinstance(exclude, list):
+        return any(is_collection(row) and len(row) > 1 for row in exclude[:1])
+    shape = getattr(exclude, "shape", ())
+    return len(shape) > 1 and (shape[1] != 1 or to_frame(exclude) is None)

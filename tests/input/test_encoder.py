@@ -12,6 +12,7 @@ import skops.io
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from sklearn import clone, config_context
 from sklearn.cluster import KMeans
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -159,3 +160,37 @@ def test_grid_search_in_a_pipeline():
     search = GridSearchCV(pipeline, {"basketencoder__min_frequency": [1, 3]}, cv=2)
     search.fit(make_baskets(200, random_state=0))
     assert np.isfinite(search.cv_results_["mean_test_score"]).all()
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_dense_output_can_be_a_frame(library):
+    baskets = pd.Series(BASKETS, index=[5, 3, 1])
+    expected = BasketEncoder().fit_transform(baskets).toarray()
+    dense = BasketEncoder(sparse_output=False)
+    np.testing.assert_array_equal(dense.fit_transform(baskets), expected, strict=True)
+    chosen = clone(make_pipeline(clone(dense)).set_output(transform=library))
+    frames = [chosen.fit_transform(baskets), chosen.transform(baskets)]
+    with config_context(transform_output=library):
+        frames.append(dense.transform(baskets))
+        assert sparse.issparse(BasketEncoder().fit_transform(baskets))
+    for frame in frames:
+        assert type(frame).__module__.startswith(library)
+        assert list(frame.columns) == ["jam", "milk", "tea"]
+        assert library != "pandas" or frame.index.tolist() == [5, 3, 1]
+        np.testing.assert_array_equal(frame.to_numpy(), expected)
+        assert dense.inverse_transform(frame) == BASKETS
+    with pytest.raises(ValueError, match="sparse_output=False"):
+        BasketEncoder().set_output(transform=library).fit_transform(baskets)
+
+
+def test_items_can_be_replaced_but_not_edited():
+    encoder = BasketEncoder().fit(BASKETS)
+    assert encoder.transform([["jam"]]).indices.tolist() == [0]
+    for copied in (encoder, pickle.loads(pickle.dumps(encoder))):
+        with pytest.raises(ValueError, match="read-only"):
+            copied.items_[0] = "figs"
+    encoder.items_ = np.array(["tea", "jam"], dtype=object)
+    assert encoder.transform([["jam", "milk"]]).toarray().tolist() == [[0, 1]]
+    encoder.items_ = np.array(["tea", "tea"], dtype=object)
+    with pytest.raises(ValueError, match="distinct"):
+        encoder.transform(BASKETS)

@@ -11,12 +11,16 @@ from skdpp._data.matrices import check_baskets, check_columns, check_weights
 from skdpp._data.parameters import check_integer, check_result_size, make_rng
 from skdpp._estimators.completer import Completer
 from skdpp._kernel import inclusion
+from skdpp._kernel.dpp import DPP, dpp_of_mission, draw_subsets
 from skdpp._kernel.kernel import Kernel
 from skdpp._kernel.likelihood import Evidence, evaluate
 from skdpp._kernel.mixture_draws import draw_baskets
 from skdpp._ranking.ranker import Ranker
 from skdpp._runtime.storage import derived
 from skdpp._runtime.threads import Workers
+
+# On fewer, threads cost more than they save.
+_MIN_ITEMS_FOR_THREADS = 50_000
 
 
 class BasketDensity(Completer):
@@ -37,6 +41,20 @@ class BasketDensity(Completer):
     def _marginals(self) -> np.ndarray:
         return inclusion.marginals(self._kernel, np.zeros(0, np.int32))
 
+    @derived
+    def _dpp(self) -> DPP:
+        return dpp_of_mission(self._kernel, 0)
+
+    @property
+    def dpp_(self) -> DPP:
+        """The fitted distribution, as a :class:`~skdpp.DPP` over the columns."""
+        if self._kernel.n_missions > 1 or hasattr(self, "mission_dpp"):
+            raise AttributeError(
+                f"A {type(self).__name__} is a mixture of DPPs, so it has no dpp_. Use "
+                "mission_dpp(c) for the DPP of mission c."
+            )
+        return self._dpp
+
     def _make_ranker(self) -> Ranker:
         return Ranker(self._kernel)
 
@@ -45,9 +63,7 @@ class BasketDensity(Completer):
         if posteriors:
             shape = baskets.n_baskets, len(density.log_priors)
             check_result_size(shape, "Pass fewer baskets at a time.")
-        is_brief = (
-            len(baskets.items) < 50_000
-        )  # Threads would cost more than they save.
+        is_brief = len(baskets.items) < _MIN_ITEMS_FOR_THREADS
         with Workers(1 if is_brief else self.n_jobs) as workers:
             return evaluate(density, baskets, workers, posteriors=posteriors)
 
@@ -173,13 +189,14 @@ class BasketDensity(Completer):
         array([[1., 0., 1.]])
         """
         kernel = self._kernel
-        drawn = draw_baskets(
-            kernel,
-            check_integer("n_samples", n_samples, 1),
-            None if size is None else check_integer("size", size, 0),
-            check_columns("given", [] if given is None else given, kernel.n_items),
-            make_rng(random_state),
-        )
+        n_samples = check_integer("n_samples", n_samples, 1)
+        size = None if size is None else check_integer("size", size, 0)
+        given = check_columns("given", [] if given is None else given, kernel.n_items)
+        rng = make_rng(random_state)
+        if kernel.n_missions == 1 and size is None and not len(given):
+            drawn = draw_subsets(self._dpp, n_samples, None, rng)  # Decomposed once.
+        else:
+            drawn = draw_baskets(kernel, n_samples, size, given, rng)
         matrix = drawn.to_matrix(kernel.n_items)
         matrix.sort_indices()
         return matrix

@@ -1,11 +1,14 @@
 """Checks of embeddings, kernels and values per item."""
 
+from collections.abc import Iterator, Set
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from skdpp._data.baskets import Baskets
 from skdpp._data.matrices import check_sparse_structure
 from skdpp._kernel.decompositions import EPSILON, to_dense
 from skdpp._kernel.spectrum import round_off_allowance
@@ -54,7 +57,10 @@ def check_factors(name: str, matrix: Any) -> tuple[Any, float]:
 
 def check_kernel(kernel: Any) -> tuple[np.ndarray, float]:
     """As `check_factors`, for a dense matrix that is symmetric up to round-off."""
-    kernel, precision = check_factors("kernel", kernel)
+    given = kernel
+    kernel, precision = check_factors("kernel", given)
+    if not sparse.issparse(given) and np.asarray(given).dtype == np.float16:
+        precision = float(np.finfo(np.float16).eps)
     if kernel.shape[0] != kernel.shape[1]:
         raise ValueError(
             f"kernel must be square; got shape {kernel.shape}. Pass a matrix with one "
@@ -70,6 +76,47 @@ def check_kernel(kernel: Any) -> tuple[np.ndarray, float]:
             f"{asymmetry:.3g}."
         )
     return kernel, precision
+
+
+def check_items(name: str, items: Any, n_items: int) -> np.ndarray:
+    """A flat collection of item numbers, as an array in the order given."""
+    array = np.asarray(list(items) if isinstance(items, Set | Iterator) else items)
+    if array.ndim != 1 or (array.size and array.dtype.kind not in "iu"):
+        raise ValueError(
+            f"{name} must be a flat list of integer item numbers; got shape "
+            f"{array.shape} and type {array.dtype}."
+        )
+    outside = array[(array < 0) | (array >= n_items)]
+    if outside.size:
+        raise ValueError(
+            f"{name} holds item {outside[0]}, but the items are 0 to {n_items - 1}."
+        )
+    return array.astype(np.int64, copy=False)
+
+
+def check_subsets(subsets: Any, n_items: int) -> Baskets:
+    """Collections of distinct item numbers."""
+    if isinstance(subsets, np.ndarray) and subsets.ndim == 2:
+        sizes, flat = np.full(len(subsets), subsets.shape[1]), subsets.ravel()
+    else:
+        try:
+            listed = [s.tolist() if type(s) is np.ndarray else s for s in subsets]
+            sizes = np.fromiter(map(len, listed), np.int64)
+        except TypeError:
+            raise ValueError(
+                "subsets must be a list of lists of item numbers. For one subset, pass "
+                "[subset]."
+            ) from None
+        flat = np.array(list(chain.from_iterable(listed)))
+    checked = Baskets.of_sizes(sizes)
+    checked.items[:] = check_items("Each subset", flat, n_items)
+    keys = np.sort(np.arange(len(sizes)).repeat(sizes) * n_items + checked.items)
+    if len(repeats := keys[1:][keys[1:] == keys[:-1]]):
+        row, item = divmod(int(repeats[0]), n_items)
+        raise ValueError(
+            f"Subset {row} holds item {item} twice. Pass item numbers, not indicators."
+        )
+    return checked
 
 
 def check_per_item(name: str, values: Any, n_items: int) -> np.ndarray:

@@ -32,7 +32,7 @@ def symmetric_eigen(matrix: np.ndarray) -> Decomposition:
     n = len(matrix)
     if n < 48:  # Too small for several calls to pay.
         values, vectors = np.linalg.eigh(matrix)
-        return values[::-1], _columns_of(vectors[:, ::-1])
+        return values[::-1], columns_of(vectors[:, ::-1])
     reflectors, diagonal, beside, factors, _ = lapack.dsytrd(
         matrix.T, lower=1, lwork=32 * n
     )
@@ -75,12 +75,12 @@ def left_svd(matrix: Any, precision: float, n_leading: int | None) -> Decomposit
         start = np.random.default_rng(0).standard_normal(min(matrix.shape))
         left, values, _ = svds(matrix, n_leading, v0=start)
         order = np.argsort(-values)
-        values, vectors = values[order], _columns_of(left[:, order])
+        values, vectors = values[order], columns_of(left[:, order])
     elif found := _gram_svd(matrix, precision, n_leading):
         values, vectors = found
     else:
         left, values, _ = np.linalg.svd(to_dense(matrix), full_matrices=False)
-        vectors = _columns_of(left)
+        vectors = columns_of(left)
     noise = noise_level(values, max(matrix.shape), precision)
     return values[values > noise][:n_leading], vectors
 
@@ -120,7 +120,7 @@ def jacobi_svd(matrix: np.ndarray) -> Decomposition:
     )
     if failed:
         raise np.linalg.LinAlgError("The SVD did not converge.")
-    return values[values > 0] * (scaling[0] / scaling[1]), _columns_of(left)
+    return values[values > 0] * (scaling[0] / scaling[1]), columns_of(left)
 
 
 def noise_level(values: np.ndarray, n_rows: int, precision: float) -> float:
@@ -136,5 +136,6 @@ def to_dense(matrix: Any) -> np.ndarray:
     return matrix.toarray()
 
 
-def _columns_of(vectors: np.ndarray) -> Vectors:
+def columns_of(vectors: np.ndarray) -> Vectors:
+    """`Vectors` that are all known already."""
     return lambda positions: vectors.take(positions, axis=1)

@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skdpp._data.baskets import Baskets
 from skdpp._data.parameters import check_result_size
 from skdpp._runtime.compiler import jit
-
-# Draws in CSR layout: draw d is indices[indptr[d]:indptr[d + 1]], in rising order.
-Draws = tuple[np.ndarray, np.ndarray]
 
 # The rate of a certain item: 1 - exp(-50) is 1 in double precision.
 _CERTAIN_RATE = 50.0
 _BATCH_SIZE = 2**20
+_NO_ITEM = 2**62  # Sorts after every item.
 
 
 class WeightTable(NamedTuple):
@@ -88,36 +87,58 @@ def next_independent(
 
 def draw_independent(
     probabilities: np.ndarray, n_samples: int, rng: np.random.Generator
-) -> Draws:
+) -> Baskets:
     """Draw subsets that hold each item independently, with its own probability."""
     check_draws(n_samples, int(probabilities.sum()) + 1)
     table = independent_table(probabilities)
-    indptr = np.zeros(n_samples + 1, dtype=np.int64)
+    starts = np.zeros(n_samples + 1, dtype=np.int64)
     n_items = len(probabilities)
-    buffer = np.empty(min(_BATCH_SIZE, n_samples * n_items) + n_items, dtype=np.int64)
+    buffer = np.empty(min(_BATCH_SIZE, n_samples * n_items) + n_items, dtype=np.int32)
     pieces, n_done = [buffer[:0]], 0
     while n_done < n_samples:
-        first = indptr[n_done]
-        n_done += _fill_independent(table, indptr[n_done:][:_BATCH_SIZE], buffer, rng)
-        pieces.append(buffer[: indptr[n_done] - first].copy())
-    return indptr, np.concatenate(pieces)
+        first = starts[n_done]
+        n_done += _fill_independent(table, starts[n_done:][:_BATCH_SIZE], buffer, rng)
+        pieces.append(buffer[: starts[n_done] - first].copy())
+    return Baskets(starts, np.concatenate(pieces))
 
 
 @jit
 def _fill_independent(
-    table: WeightTable, indptr: np.ndarray, buffer: np.ndarray, rng: np.random.Generator
+    table: WeightTable, starts: np.ndarray, buffer: np.ndarray, rng: np.random.Generator
 ) -> int:
     """Draw while ``buffer`` has room for any outcome; return the number of draws."""
     n_draws = n_filled = 0
-    while n_draws < len(indptr) - 1 and n_filled + len(table.ends) <= len(buffer):
+    while n_draws < len(starts) - 1 and n_filled + len(table.ends) <= len(buffer):
         item = next_independent(table, -1, rng)
         while item >= 0:
             buffer[n_filled] = item
             n_filled += 1
             item = next_independent(table, item, rng)
         n_draws += 1
-        indptr[n_draws] = indptr[0] + n_filled
+        starts[n_draws] = starts[0] + n_filled
     return n_draws
+
+
+def unite(left: Baskets, right: Baskets) -> Baskets:
+    """The union of each pair of sorted draws."""
+    starts = np.zeros_like(left.starts)
+    items = np.empty(len(left.items) + len(right.items), dtype=np.int32)
+    _fill_unions(left, right, Baskets(starts, items))
+    return Baskets(starts, items[: starts[-1]])
+
+
+@jit
+def _fill_unions(left: Baskets, right: Baskets, out: Baskets) -> None:
+    i = j = n_filled = 0
+    for draw in range(1, len(out.starts)):
+        while i < left.starts[draw] or j < right.starts[draw]:
+            from_left = left.items[i] if i < left.starts[draw] else _NO_ITEM
+            from_right = right.items[j] if j < right.starts[draw] else _NO_ITEM
+            out.items[n_filled] = min(from_left, from_right)
+            n_filled += 1
+            i += from_left <= from_right
+            j += from_right <= from_left
+        out.starts[draw] = n_filled
 
 
 def check_draws(n_samples: int, size: int) -> None:

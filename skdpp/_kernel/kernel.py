@@ -26,6 +26,7 @@ class Kernel:
         self.n_items, self.n_missions = log_diagonal.shape
         self.traits = aligned_zeros((self.n_items, padded(traits.shape[1])))
         self.traits[:, : traits.shape[1]] = traits
+        self.used_traits = self.traits[:, : traits.shape[1]]  # Without the padding.
         self.log_diagonal = np.ascontiguousarray(log_diagonal, dtype=np.float64)
         self.log_weights = np.array(log_weights, dtype=np.float64)
         width = self.traits.shape[1]

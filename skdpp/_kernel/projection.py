@@ -7,14 +7,9 @@ norm, its leverage, and accepted with the share of it that is kept.
 
 import numpy as np
 
+from skdpp._data.baskets import Baskets
 from skdpp._kernel.batches import batches
-from skdpp._kernel.discrete import (
-    Draws,
-    WeightTable,
-    check_draws,
-    locate,
-    weight_table,
-)
+from skdpp._kernel.discrete import WeightTable, check_draws, locate, weight_table
 from skdpp._runtime.compiler import inline, jit, subroutine
 from skdpp._runtime.vectors import (
     LANES,
@@ -34,38 +29,48 @@ def draw_projection(
     """(n_samples, rank) draws from the projection on orthonormal columns."""
     rank = vectors.shape[1]
     check_draws(n_samples, rank)
-    choices = rank * np.arange(n_samples + 1), np.tile(np.arange(rank), n_samples)
-    return draw_projections(vectors, choices, rng)[1].reshape(n_samples, rank)
+    columns = np.tile(np.arange(rank, dtype=np.int32), n_samples)
+    choices = Baskets(rank * np.arange(n_samples + 1), columns)
+    items = draw_projections(vectors, choices, rng).items
+    return items.reshape(n_samples, rank).astype(np.int64)
+
+
+def column_table(vectors: np.ndarray) -> WeightTable:
+    """Serves any choice of columns: leverage is an even mixture of their squares."""
+    return weight_table(np.square(vectors.T, order="C").ravel())
 
 
 def draw_projections(
-    vectors: np.ndarray, choices: Draws, rng: np.random.Generator
-) -> Draws:
+    vectors: np.ndarray,
+    choices: Baskets,
+    rng: np.random.Generator,
+    table: WeightTable | None = None,
+) -> Baskets:
     """For each choice of orthonormal columns, one draw from the projection on them."""
-    indptr, columns = choices
+    starts, columns = choices.starts, choices.items
     items = np.empty_like(columns)
     if not len(items):
-        return indptr, items
+        return choices
     vectors = np.ascontiguousarray(vectors)
-    if len(columns) == (len(indptr) - 1) * vectors.shape[1]:  # Always every column.
-        table = weight_table(np.einsum("ij,ij->i", vectors, vectors))
-    else:  # Leverage is an even mixture of the squared columns chosen.
-        table = weight_table(np.square(vectors.T, order="C").ravel())
-    largest = int((indptr[1:] - indptr[:-1]).max())
+    if table is None and len(columns) == choices.n_baskets * vectors.shape[1]:
+        table = weight_table(np.einsum("ij,ij->i", vectors, vectors))  # Every column.
+    elif table is None:
+        table = column_table(vectors)
+    largest = int((starts[1:] - starts[:-1]).max())
     workspace = aligned_zeros((largest + 2, padded(largest)))
     for start, stop in batches(len(items), 2 * largest**2):
-        draw = int(indptr.searchsorted(start, side="right")) - 1
+        draw = int(starts.searchsorted(start, side="right")) - 1
         _fill_items(
-            vectors, table, indptr[draw:], columns, items, start, stop, workspace, rng
+            vectors, table, starts[draw:], columns, items, start, stop, workspace, rng
         )
-    return indptr, items
+    return Baskets(starts, items)
 
 
 @jit
 def _fill_items(
     vectors: np.ndarray,
     table: WeightTable,
-    indptr: np.ndarray,
+    starts: np.ndarray,
     columns: np.ndarray,
     items: np.ndarray,
     start: int,
@@ -76,9 +81,9 @@ def _fill_items(
     """Fill ``items[start:stop]``; either end may lie in the middle of a draw."""
     draw = 0
     for slot in range(start, stop):
-        while indptr[draw + 1] <= slot:
+        while starts[draw + 1] <= slot:
             draw += 1
-        first, end = indptr[draw], indptr[draw + 1]
+        first, end = starts[draw], starts[draw + 1]
         item = _pick(vectors, table, columns[first:end], end - slot, workspace, rng)
         place = slot
         while place > first and items[place - 1] > item:

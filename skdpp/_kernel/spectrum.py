@@ -9,18 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logit
 
 from skdpp._kernel.decompositions import (
     EPSILON,
     Vectors,
+    columns_of,
     jacobi_svd,
     left_svd,
-    noise_level,
     symmetric_eigen,
 )
 
 # Below this share of the largest, a value has only a few correct digits.
 _IN_DOUBT = 1e-10
+# Norms are uneven if one is below this share of the largest: in float64, and in less.
+_UNEVEN, _UNEVEN_IF_COARSE = 1e-2, 0.3
+# Round-off seldom raises more zero eigenvalues than it lowers, plus this many.
+_SURPLUS_BY_CHANCE = 4
 
 
 class Spectrum(NamedTuple):
@@ -83,11 +88,12 @@ def kernel_spectrum(
     values, vectors, lowest = _positive_part(scaled, precision)
     lowest_of_unit = lowest
     norms = np.sqrt(scaled.diagonal().clip(0))
-    if floor <= lowest < _IN_DOUBT and _is_uneven(norms):
+    is_in_doubt = lowest < _IN_DOUBT or len(values) < len(kernel)
+    uneven = _UNEVEN if precision == EPSILON else _UNEVEN_IF_COARSE
+    if lowest >= floor and is_in_doubt and _is_uneven(norms, uneven):
+        inverses = _reciprocal(norms)
         with np.errstate(over="ignore"):  # A cosine above 1 is indefinite at any size.
-            unit = (_reciprocal(norms)[:, None] * scaled * _reciprocal(norms)).clip(
-                -2, 2
-            )
+            unit = (inverses[:, None] * scaled * inverses).clip(-2, 2)
         squares, axes, lowest_of_unit = _positive_part(unit, precision)
         if lowest_of_unit >= floor:  # Otherwise the small items are mere noise.
             roots, vectors = _restore_norms(np.sqrt(squares), axes, norms)
@@ -104,6 +110,27 @@ def kernel_spectrum(
             f"{lowest:.2g} times the largest in size: too much to be round-off."
         )
     return Spectrum(np.log(values) + log_scale, vectors)
+
+
+def marginal_spectrum(kernel: np.ndarray, precision: float, noise: float) -> Spectrum:
+    """The spectrum of L = K (I - K)^-1, infinite where ``kernel`` has an eigenvalue 1.
+
+    ``noise`` is how far earlier work may have moved an eigenvalue.
+    """
+    if not kernel.any():
+        return _zero_spectrum(len(kernel))
+    values, vectors = symmetric_eigen(kernel)
+    allowance = max(round_off_allowance(precision), noise)
+    if values[-1] < -allowance or values[0] > 1 + allowance:
+        raise ValueError(
+            "A marginal kernel must have eigenvalues from 0 to 1, but these run from "
+            f"{values[-1]:.6g} to {values[0]:.6g}. For a kernel L, use from_kernel."
+        )
+    low = _eigenvalue_noise(kernel, values, precision)
+    high = _eigenvalue_noise(kernel, 1 - values[::-1], precision, values[0])
+    values = values[values > max(low, noise)]
+    is_one = values >= 1 - max(high, noise)
+    return Spectrum(logit(np.where(is_one, 1.0, values)), vectors)
 
 
 def leading_eigenvectors(
@@ -132,7 +159,7 @@ def round_off_allowance(precision: float) -> float:
 
     Even float64 kernels are often computed from float32 embeddings.
     """
-    return max(1e-6, 100 * precision)
+    return min(max(1e-6, 100 * precision), 1e-2)
 
 
 def _positive_part(
@@ -140,17 +167,36 @@ def _positive_part(
 ) -> tuple[np.ndarray, Vectors, float]:
     """Eigenvalues above round-off, their vectors, and the lowest over the largest."""
     values, vectors = symmetric_eigen(kernel)
-    # Round-off that pushed an eigenvalue below zero pushed others as far above.
-    noise = max(noise_level(values, len(kernel), precision), -2 * values[-1])
+    noise = _eigenvalue_noise(kernel, values, precision)
     return values[values > noise], vectors, values[-1] / max(values[0], -values[-1])
+
+
+def _eigenvalue_noise(
+    kernel: np.ndarray, values: np.ndarray, precision: float, largest: float = 0.0
+) -> float:
+    """How far round-off has raised a zero among the falling ``values`` of ``kernel``.
+
+    A bound from the input's precision alone is far too high, and would drop real
+    eigenvalues. But round-off has no sign: it has pushed some zeros as far below as
+    others above, and the more of them there are, the more exactly so.
+    """
+    noise = (len(kernel) + 8) * EPSILON * (largest or values[0])
+    if n_negative := np.count_nonzero(values < 0):
+        noise = max(noise, -values[-1] * (1 + 3 / np.sqrt(n_negative)))
+    if precision > EPSILON:
+        bound = precision * np.sqrt(np.einsum("ij,ij->i", kernel, kernel).max())
+        n_positive = np.count_nonzero(values < bound) - n_negative
+        if n_positive <= n_negative + _SURPLUS_BY_CHANCE:  # None of them need be real.
+            noise = max(noise, bound)
+    return noise
 
 
 def _zero_spectrum(n_items: int) -> Spectrum:
     return Spectrum(np.empty(0), lambda _: np.empty((n_items, 0)))
 
 
-def _is_uneven(norms: np.ndarray) -> bool:
-    return bool(((norms > 0) & (norms < 1e-2 * norms.max())).any())
+def _is_uneven(norms: np.ndarray, share: float = _UNEVEN) -> bool:
+    return bool(((norms > 0) & (norms < share * norms.max())).any())
 
 
 def _reciprocal(norms: np.ndarray) -> np.ndarray:
@@ -162,7 +208,11 @@ def _restore_norms(
 ) -> tuple[np.ndarray, Vectors]:
     """From the SVD of unit rows to that of rows with these ``norms``."""
     left = vectors(np.arange(len(singular_values)))
-    return jacobi_svd(norms[:, None] * left * singular_values)
+    rows = norms[:, None] * left * singular_values
+    if _is_uneven(norms):
+        return jacobi_svd(rows)
+    left, values, _ = np.linalg.svd(rows, full_matrices=False)
+    return values, columns_of(left)
 
 
 def _scale_rows(matrix: Any, scales: np.ndarray) -> Any:

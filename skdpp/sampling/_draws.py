@@ -1,30 +1,14 @@
 """Exact draws in one call."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from skdpp._data.parameters import (
-    check_integer,
-    check_result_size,
-    make_rng,
-)
-from skdpp._kernel.checks import (
-    check_factors,
-    check_item_weights,
-    check_kernel,
-)
-from skdpp._kernel.exact import draw_spectrum
+from skdpp._data.parameters import check_integer, make_rng
+from skdpp._kernel.checks import check_factors
+from skdpp._kernel.dpp import sample_once
 from skdpp._kernel.projection import draw_projection
-from skdpp._kernel.spectrum import (
-    factor_spectrum,
-    kernel_spectrum,
-    leading_eigenvectors,
-)
-
-# What a list spends on each array besides its entries, in units of one entry.
-_ARRAY_OVERHEAD = 16
+from skdpp._kernel.spectrum import leading_eigenvectors
 
 
 def sample_dpp(
@@ -68,6 +52,7 @@ def sample_dpp(
 
     See Also
     --------
+    skdpp.DPP : Keep the decomposition, for more draws, probabilities and conditions.
     sample_projection_dpp : Draw as many items as the rank, whatever the scale.
     select_diverse : Choose one good subset, without randomness.
 
@@ -83,25 +68,8 @@ def sample_dpp(
     """
     if (embeddings is None) == (kernel is None):
         raise ValueError("Pass exactly one of embeddings and kernel.")
-    if size is not None:
-        size = check_integer("size", size, 0)
-    n_samples = check_integer("n_samples", n_samples, 0)
-    check_result_size((n_samples, _ARRAY_OVERHEAD), "Lower n_samples.")
-    rng = make_rng(random_state)
-    matrix, precision = (
-        check_factors("embeddings", embeddings)
-        if kernel is None
-        else check_kernel(kernel)
-    )
-    scales = None
-    if quality is not None:
-        scales = np.sqrt(check_item_weights("quality", quality, matrix.shape[0]))
-    decompose = factor_spectrum if kernel is None else kernel_spectrum
-    spectrum = decompose(matrix, precision, scales)
-    indptr, items = draw_spectrum(spectrum, size, n_samples, rng)
-    if size is not None:
-        return list(items.reshape(n_samples, size))
-    return [items[start:stop] for start, stop in pairwise(indptr.tolist())]
+    arguments = {"embeddings": embeddings} if kernel is None else {"kernel": kernel}
+    return sample_once({**arguments, "quality": quality}, n_samples, size, random_state)
 
 
 def sample_projection_dpp(

@@ -4,7 +4,7 @@ import pytest
 from skdpp._kernel import batches as _batches
 from skdpp._kernel import discrete as _discrete
 from skdpp._kernel.discrete import draw_independent, draw_index, weight_table
-from skdpp._kernel.exact import Ensemble
+from skdpp._kernel.ensemble import Ensemble
 from tests.sampling.oracles import assert_follows, ensemble_law, gaussian, split
 
 
@@ -43,14 +43,16 @@ def test_independent_items_follow_their_probabilities(rng):
 )
 def test_low_rank_plus_diagonal_matches_enumeration(factors, diagonal, rng):
     law = ensemble_law(factors @ factors.T + np.diag(diagonal))
-    assert_follows(split(Ensemble(factors, diagonal).draw(30_000, rng)), law)
+    assert_follows(
+        split(Ensemble.of_factors(factors, diagonal).draw(30_000, None, rng)), law
+    )
 
 
 @pytest.mark.parametrize(("n_items", "rank"), [(0, 0), (0, 3), (4, 0), (4, 2)])
 @pytest.mark.parametrize("n_samples", [0, 3])
 def test_a_zero_kernel_gives_empty_draws(n_items, rank, n_samples, rng):
     factors = np.zeros((n_items, rank))
-    indptr, indices = Ensemble(factors, np.zeros(n_items)).draw(n_samples, rng)
+    indptr, indices = Ensemble.of_factors(factors).draw(n_samples, None, rng)
     assert indptr.tolist() == [0] * (n_samples + 1)
     assert indices.size == 0
 
@@ -58,7 +60,9 @@ def test_a_zero_kernel_gives_empty_draws(n_items, rank, n_samples, rng):
 def test_batch_lengths_do_not_change_the_draws(monkeypatch):
     def draw():
         rng = np.random.default_rng(0)
-        return Ensemble(gaussian(30, 6) / 4, np.full(30, 0.1)).draw(50, rng)
+        return Ensemble.of_factors(gaussian(30, 6) / 4, np.full(30, 0.1)).draw(
+            50, None, rng
+        )
 
     whole = draw()
     monkeypatch.setattr(_batches, "_BATCH_WORK", 1)

@@ -8,6 +8,7 @@ from skdpp.datasets._fetch import (
 )
 from skdpp.datasets._generate import make_baskets
 from skdpp.datasets._group import group_baskets
+from skdpp.datasets._orders import make_orders
 from skdpp.datasets._read import read_baskets
 
 __all__ = [
@@ -17,5 +18,6 @@ __all__ = [
     "fetch_groceries",
     "group_baskets",
     "make_baskets",
+    "make_orders",
     "read_baskets",
 ]

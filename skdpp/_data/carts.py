@@ -24,17 +24,23 @@ class DrawnCarts(NamedTuple):
 
 
 def draw_carts(
-    baskets: Baskets, n_unknown: np.ndarray | int, rng: np.random.Generator
+    baskets: Baskets,
+    n_unknown: np.ndarray | int,
+    rng: np.random.Generator,
+    share_lacking_one: float = 0.0,
 ) -> DrawnCarts:
     """Shuffle each basket and cut it at a uniform place, leaving neither part empty.
 
-    Unknown items take part in the shuffle, so a part may hold no known item.
+    Unknown items take part in the shuffle, so a part may hold no known item. A share
+    of the baskets can be cut before their last item instead.
     """
     full_sizes = baskets.sizes + n_unknown
     rows = np.flatnonzero(full_sizes > 1)
     kept, full_sizes = baskets.take(rows), full_sizes[rows]
     sizes = kept.sizes
     cuts = rng.integers(1, full_sizes)
+    if share_lacking_one:
+        cuts = np.where(rng.random(len(rows)) < share_lacking_one, full_sizes - 1, cuts)
     owners = np.arange(len(rows)).repeat(sizes)
     shuffle = np.argsort(owners << 32 | rng.integers(2**32, size=len(owners)))
     cart_sizes = rng.hypergeometric(sizes, full_sizes - sizes, cuts)

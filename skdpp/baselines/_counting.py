@@ -1,12 +1,13 @@
-"""Simple models that a learner has to beat."""
+"""Baselines that count items and pairs."""
 
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from skdpp._data.matrices import check_baskets, check_repeats
+from skdpp._data.matrices import check_baskets
 from skdpp._data.parameters import check_n_jobs, check_result_size
+from skdpp._data.weights import relative_weights
 from skdpp._estimators.completer import Completer
 from skdpp._estimators.density import BasketDensity
 from skdpp._fit.data import smoothed_frequencies
@@ -14,17 +15,15 @@ from skdpp._kernel.kernel import Kernel
 from skdpp._ranking.ranker import Ranker
 from skdpp._ranking.tables import Lift
 
-__all__ = ["CooccurrenceBaseline", "PopularityBaseline"]
-
 _TIE_BREAK = 1e-7  # The weight of popularity beside co-occurrence.
 
 
-class _CountingBaseline(Completer):
+class CountingBaseline(Completer):
     def __init__(self, *, n_jobs: int | None = None) -> None:
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
-        """Count the items.
+        """Learn from baskets.
 
         Parameters
         ----------
@@ -33,7 +32,7 @@ class _CountingBaseline(Completer):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            Whole numbers count as repeats; other weights are relative.
+            How much each basket counts, beside the others.
 
         Returns
         -------
@@ -49,7 +48,7 @@ class _CountingBaseline(Completer):
         check_n_jobs(self.n_jobs)
         with self._all_or_nothing():
             baskets = check_baskets(self, X, reset=True)
-            weights = check_repeats(sample_weight, baskets.n_baskets)
+            weights = relative_weights(sample_weight, baskets)
             self._count(baskets.to_matrix(self.n_features_in_), weights)
         return self
 
@@ -61,7 +60,7 @@ class _CountingBaseline(Completer):
         return Kernel.of_independent_items(self.frequencies_)
 
 
-class PopularityBaseline(_CountingBaseline, BasketDensity):
+class PopularityBaseline(CountingBaseline, BasketDensity):
     """Independent items: the next item is the most frequent one not in the basket.
 
     It has the learners' methods, so `score` is the log-likelihood to beat.
@@ -85,8 +84,10 @@ class PopularityBaseline(_CountingBaseline, BasketDensity):
     array([2])
     """
 
+    __module__ = "skdpp.baselines"
 
-class CooccurrenceBaseline(_CountingBaseline):
+
+class CooccurrenceBaseline(CountingBaseline):
     """Scores ``j`` by the sum over the basket of ``count(i, j) / count(i)``.
 
     Popularity breaks ties, and scores are scaled to sum to 1. Memory grows with the
@@ -113,6 +114,8 @@ class CooccurrenceBaseline(_CountingBaseline):
     >>> CooccurrenceBaseline().fit(X).predict([[1, 0, 0, 0]])
     array([1])
     """
+
+    __module__ = "skdpp.baselines"
 
     def _count(self, X: sparse.csr_matrix, weights: np.ndarray) -> None:
         super()._count(X, weights)

@@ -1,6 +1,6 @@
 """The zonotope walk as a feature selector."""
 
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,16 +12,17 @@ from skdpp._data.matrices import check_sparse_structure
 from skdpp._data.parameters import check_integer, make_rng
 from skdpp._kernel.checks import check_factors, check_item_weights
 from skdpp._kernel.discrete import check_draws
+from skdpp._kernel.projection import draw_projection
 from skdpp._kernel.spectrum import factor_spectrum, leading_eigenvectors
-from skdpp._runtime.storage import StoredEstimator
-from skdpp._zonotope.diagnostics import effective_sample_size
+from skdpp._runtime.storage import StoredEstimator, derived
+from skdpp._zonotope.diagnostics import Mixing, measure_mixing
 from skdpp._zonotope.simplex import TOUCHING
 from skdpp._zonotope.walk import ZonotopeWalk, mixing_steps, step_work
 
-# Multiply-adds that `fit` spends on its diagnostics by default: a fraction of a second.
-_DIAGNOSTIC_WORK = 3_000_000_000
-# The effective sample size from which its own estimate can be relied on.
-_TRUSTED_WORTH = 50
+# The walk that measures the mixing: its first and its greatest length, in units of
+# `mixing_steps`, and its most multiply-adds, which take a fraction of a second.
+_FIRST_LENGTH, _GREATEST_LENGTH, _DIAGNOSTIC_WORK = 10, 320, 3_000_000_000
+_INITS = "auto", "exact", "random"
 
 
 class ZonotopeSampler(SelectorMixin, StoredEstimator):
@@ -47,10 +48,10 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
         followed by ``5 * max(50, 7 * n_components)`` steps of burn-in. "auto" is
         "exact" where possible.
     n_steps : int or "auto", default="auto"
-        The steps taken for each subset. With "auto", :meth:`fit` walks long enough to
-        measure the autocorrelation time, if that takes under about a second, and
-        :meth:`sample` takes four times that, and at least
-        ``max(50, 7 * n_components)``.
+        The steps taken for each subset. "auto" is four times the autocorrelation time,
+        and at least ``max(50, 7 * n_components)``. That time is measured by a walk of
+        up to about a second. An exact start needs no steps, so with "auto" that walk is
+        put off until a second subset, or an attribute that describes it, is asked for.
     random_state : int, RandomState or Generator, default=None
         Pass an int for the same subsets on every call.
 
@@ -66,7 +67,7 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
     n_steps_ : int
         The steps between the subsets of :meth:`sample`.
     n_iter_ : int
-        The steps that :meth:`fit` took after any burn-in.
+        The steps of the walk that measured the mixing, after any burn-in.
     acceptance_rate_ : float
         The share of those steps that moved; NaN if there were none.
     effective_sample_size_ : float
@@ -98,6 +99,8 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
 
     __module__ = "skdpp"
 
+    n_steps_: int
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -114,7 +117,7 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, item_weight: Any = None) -> Self:
-        """Walk on the zonotope of ``X``, and select the columns of one tile.
+        """Select the columns of one random tile of the zonotope of ``X``.
 
         Parameters
         ----------
@@ -134,18 +137,31 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
         rng = make_rng(self.random_state)
         with self._all_or_nothing():
             vectors = self._whiten(X, item_weight)
-            n_items, rank = vectors.shape
-            self.components_, self.n_components_ = vectors.T, rank
-            self._law = (int(self.volume_power), self._starts_exactly())
-            n_first, n_most = self._plan_steps(n_items, rank)
-
-            walk = ZonotopeWalk(vectors, *self._law, rng)
-            states = walk.run(n_first)
-            # Taken now, since stopping by what the walk has seen would bias the subset.
-            self.support_ = np.isin(np.arange(n_items), walk.subset)
-            self._diagnose(walk, states, n_most)
-            self.n_steps_ = self._choose_thinning()
+            self.components_, self.n_components_ = vectors.T, vectors.shape[1]
+            self._volume_power = int(self.volume_power)
+            self._starts_exactly = self._volume_power == 2 and self.init != "random"
+            for name in Mixing._fields:
+                vars(self).pop(name, None)
+            if self._starts_exactly and self.n_steps == "auto":
+                subset = draw_projection(vectors, 1, rng)[0]
+                self._mixing_seed = int(rng.integers(2**63))
+            else:
+                subset, mixing = self._walk_and_measure(self.n_steps, rng)
+                vars(self).update(mixing._asdict())
+            self.support_ = np.isin(np.arange(len(vectors)), subset)
         return self
+
+    if not TYPE_CHECKING:  # It would hide every misspelt attribute.
+
+        def __getattr__(self, name: str) -> Any:
+            """Measure the mixing when it is first asked for, if `fit` did not."""
+            if name in Mixing._fields and "_mixing_seed" in vars(self):
+                return getattr(self._mixing, name)
+            return super().__getattribute__(name)
+
+    @derived
+    def _mixing(self) -> Mixing:
+        return self._walk_and_measure("auto", make_rng(self._mixing_seed))[1]
 
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> np.ndarray:
         """Draw nearly independent subsets, ``n_steps_`` apart on a new chain.
@@ -163,7 +179,10 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             Column numbers, rising along each row.
         """
         n_samples = self._check_count("n_samples", n_samples)
-        return self._start_walk(random_state).run(n_samples, self.n_steps_)
+        walk = start_walk(self, random_state)
+        if n_samples == 1 and self._starts_exactly and self.n_steps == "auto":
+            return walk.subset[None]
+        return walk.run(n_samples, check_integer("n_steps_", self.n_steps_, 1))
 
     def walk(self, n_steps: int, *, random_state: Any = None) -> np.ndarray:
         """Give every state of a new chain, after any burn-in.
@@ -181,7 +200,7 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             Column numbers, rising along each row. Neighbouring rows are correlated.
         """
         n_steps = self._check_count("n_steps", n_steps)
-        return self._start_walk(random_state).run(n_steps)
+        return start_walk(self, random_state).run(n_steps)
 
     def _check_parameters(self) -> None:
         if self.n_components is not None:
@@ -190,11 +209,7 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             check_integer("n_steps, unless 'auto',", self.n_steps, 1)
         if not np.isscalar(self.volume_power) or self.volume_power not in (1, 2):
             raise ValueError(f"volume_power must be 1 or 2; got {self.volume_power!r}.")
-        if not isinstance(self.init, str) or self.init not in (
-            "auto",
-            "exact",
-            "random",
-        ):
+        if not isinstance(self.init, str) or self.init not in _INITS:
             raise ValueError(
                 f"init must be 'auto', 'exact' or 'random'; got {self.init!r}."
             )
@@ -203,9 +218,6 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
                 "init='exact' needs volume_power=2, the only law with an exact "
                 "sampler. Use init='random'."
             )
-
-    def _starts_exactly(self) -> bool:
-        return bool(self.volume_power == 2 and self.init != "random")
 
     def _whiten(self, X: Any, item_weight: Any) -> np.ndarray:
         """(n_items, rank) orthonormal columns: the same law, and the fastest mixing."""
@@ -237,31 +249,24 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             )
         return weighted
 
-    def _plan_steps(self, n_items: int, rank: int) -> tuple[int, int]:
-        """The steps before `fit` selects its subset, and the most it takes in all."""
-        if self.n_steps != "auto":
-            check_draws(int(self.n_steps), rank)
-            return int(self.n_steps), int(self.n_steps)
-        # The start or its burn-in gives the right law, however few steps follow.
-        affordable = _DIAGNOSTIC_WORK // step_work(n_items, rank)
-        n_first = min(10 * mixing_steps(rank), affordable)
-        return n_first, min(32 * n_first, affordable)
-
-    def _diagnose(self, walk: ZonotopeWalk, states: np.ndarray, n_most: int) -> None:
-        """Double the walk until it can judge its own mixing, or reaches ``n_most``."""
-        worth = len(states) if walk.has_one_tile else effective_sample_size(states)
-        while worth < _TRUSTED_WORTH and 0 < 2 * len(states) <= n_most:
-            states = np.concatenate([states, walk.run(len(states))])
-            worth = effective_sample_size(states)
-        self.n_iter_, self.effective_sample_size_ = len(states), float(worth)
-        self.acceptance_rate_ = walk.acceptance_rate
-
-    def _choose_thinning(self) -> int:
-        if self.n_steps != "auto":
-            return int(self.n_steps)
-        typical = mixing_steps(self.n_components_)
-        correlation_time = self.n_iter_ / max(self.effective_sample_size_, 1)
-        return int(np.clip(4 * correlation_time, typical, 20 * typical))
+    def _walk_and_measure(
+        self, n_steps: int | str, rng: np.random.Generator
+    ) -> tuple[np.ndarray, Mixing]:
+        """A subset from a new chain, and how well that chain mixes."""
+        rank, n_items = self.components_.shape
+        if n_steps == "auto":
+            affordable = _DIAGNOSTIC_WORK // step_work(n_items, rank)
+            n_first = min(_FIRST_LENGTH * mixing_steps(rank), affordable)
+            n_most = min(_GREATEST_LENGTH * mixing_steps(rank), affordable)
+        else:
+            n_first = n_most = int(n_steps)
+        walk = _new_walk(self, rng)
+        states = walk.run(n_first)
+        subset = walk.subset  # Now: stopping by what the walk has seen would bias it.
+        mixing = measure_mixing(walk, states, n_most)
+        return subset, mixing if n_steps == "auto" else mixing._replace(
+            n_steps_=n_first
+        )
 
     def _check_count(self, name: str, n_subsets: int) -> int:
         check_is_fitted(self)
@@ -269,13 +274,9 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
         check_draws(n_subsets, self.n_components_)
         return n_subsets
 
-    def _start_walk(self, random_state: Any) -> ZonotopeWalk:
-        """A chain of its own for each call, so that threads share nothing."""
-        seed = self.random_state if random_state is None else random_state
-        rng = make_rng(
-            make_rng(seed)
-        )  # Derived, so as not to repeat the walk of `fit`.
-        return ZonotopeWalk(self.components_.T, *self._law, rng)
+    def _upgrade_format_1(self, state: dict[str, Any]) -> None:
+        if "_law" in state:
+            state["_volume_power"], state["_starts_exactly"] = state.pop("_law")
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
@@ -286,3 +287,14 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def start_walk(sampler: ZonotopeSampler, random_state: Any) -> ZonotopeWalk:
+    """A chain of its own for each call, so that threads share nothing."""
+    rng = make_rng(sampler.random_state if random_state is None else random_state)
+    return _new_walk(sampler, make_rng(rng))  # Derived, so as not to repeat `fit`.
+
+
+def _new_walk(sampler: ZonotopeSampler, rng: np.random.Generator) -> ZonotopeWalk:
+    vectors = sampler.components_.T
+    return ZonotopeWalk(vectors, sampler._volume_power, sampler._starts_exactly, rng)

@@ -2,10 +2,43 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 
 from skdpp._runtime.compiler import jit_in_place
+from skdpp._zonotope.walk import ZonotopeWalk, mixing_steps
+
+# The effective sample size from which its own estimate can be relied on.
+_TRUSTED_WORTH = 50
+# Draws are this many autocorrelation times apart, up to so many `mixing_steps`.
+_TIMES_APART, _MAX_THINNING = 4, 20
+_MAX_LAGS = 200
+
+
+class Mixing(NamedTuple):
+    """How well a walk mixed, under the names of the sampler's attributes."""
+
+    n_iter_: int
+    acceptance_rate_: float
+    effective_sample_size_: float
+    n_steps_: int
+
+
+def measure_mixing(walk: ZonotopeWalk, states: np.ndarray, n_most: int) -> Mixing:
+    """Double the walk until it can judge its own mixing, or has ``n_most`` states."""
+    worth = len(states) if walk.has_one_tile else effective_sample_size(states)
+    while worth < _TRUSTED_WORTH and 0 < 2 * len(states) <= n_most:
+        states = np.concatenate([states, walk.run(len(states))])
+        worth = effective_sample_size(states)
+    typical, correlation_time = (
+        mixing_steps(states.shape[1]),
+        len(states) / max(worth, 1),
+    )
+    thinning = np.clip(
+        _TIMES_APART * correlation_time, typical, _MAX_THINNING * typical
+    )
+    return Mixing(len(states), walk.acceptance_rate, float(worth), int(thinning))
 
 
 def autocorrelations(states: np.ndarray, lags: Iterable[int]) -> Iterator[float]:
@@ -29,7 +62,7 @@ def effective_sample_size(states: np.ndarray) -> float:
     if n_steps < 2:
         return float(n_steps)
     # The curve is smooth, so far lags may be sparse. Once it reaches zero it is noise.
-    lags = np.unique(np.geomspace(1, n_steps - 1, 200).round().astype(int))
+    lags = np.unique(np.geomspace(1, n_steps - 1, _MAX_LAGS).round().astype(int))
     curve = np.fromiter(
         takewhile(lambda x: x > 0, autocorrelations(states, lags)), float
     )

@@ -33,6 +33,9 @@ _PARALLEL = 1e-9
 # The distance within which a point lies on a tile. A whitened zonotope is 1 or more
 # across in every direction, so this too is relative.
 TOUCHING = 1e-11
+# Far more pivots, for each dimension, than a search takes unless it cycles.
+_MAX_PIVOTS = 100
+_MAX_LIMIT_PASSES = 20
 
 
 class Zonotope(NamedTuple):
@@ -54,8 +57,8 @@ class Tile(NamedTuple):
     centre: np.ndarray  # (R,): bounds @ generators
 
 
-class Scratch(NamedTuple):
-    """Room for one search."""
+class Search(NamedTuple):
+    """What one search for a tile works on."""
 
     normal: np.ndarray  # (R,): of the facet being crossed
     shift: np.ndarray  # (R,)
@@ -66,35 +69,38 @@ class Scratch(NamedTuple):
     candidates: np.ndarray  # (M + 1,)
 
 
-def allocate(
-    vectors: np.ndarray, cost: np.ndarray
-) -> tuple[Zonotope, Tile, Tile, Scratch]:
-    """The zonotope of the nonzero rows ``vectors``, two blank tiles, and scratch."""
+def make_zonotope(vectors: np.ndarray, cost: np.ndarray) -> Zonotope:
+    """The zonotope of the nonzero rows ``vectors``."""
     n_items, rank = vectors.shape
-    short = iter(aligned_zeros((5, padded(rank))))
-    long = iter(aligned_zeros((9, padded(n_items))))
     zonotope = Zonotope(
         aligned_zeros((n_items, padded(rank))),
         aligned_zeros((rank, padded(n_items))),
-        next(long),
-        next(long),
+        *aligned_zeros((2, padded(n_items))),
     )
     lengths = np.linalg.norm(vectors, axis=1)
     zonotope.generators[:, :rank] = vectors / lengths[:, None]
     zonotope.transposed[:, :n_items] = zonotope.generators[:, :rank].T
     zonotope.half_lengths[:n_items] = lengths / 2
     zonotope.cost[:n_items] = cost
-    first, second = (
-        Tile(np.zeros(rank, np.int64), normals, next(long), next(long), next(short))
-        for normals in aligned_zeros((2, rank, padded(rank)))
-    )
+    return zonotope
+
+
+def blank_tile(n_items: int, rank: int) -> Tile:
+    reduced_cost, bounds = aligned_zeros((2, padded(n_items)))
+    rows = aligned_zeros((rank + 1, padded(rank)))
+    return Tile(np.zeros(rank, np.int64), rows[1:], reduced_cost, bounds, rows[0])
+
+
+def blank_search(n_items: int, rank: int) -> Search:
+    normal, shift, column = aligned_zeros((3, padded(rank)))
+    heights, ratios, reaches = aligned_zeros((3, padded(n_items)))
     candidates = np.zeros(padded(n_items) + 1, np.int64)
-    return zonotope, first, second, Scratch._make([*short, *long, candidates])
+    return Search(normal, shift, column, heights, ratios, reaches, candidates)
 
 
 @jit_in_place
 def load_tile(
-    zonotope: Zonotope, basis: np.ndarray, tile: Tile, scratch: Scratch
+    zonotope: Zonotope, basis: np.ndarray, tile: Tile, search: Search
 ) -> None:
     """Compute the tile of ``basis`` afresh, free of the round-off of earlier pivots."""
     rank = len(basis)
@@ -103,17 +109,17 @@ def load_tile(
         for j in range(rank):
             tile.normals[row, j] = row == j
     for item in basis:  # Gauss-Jordan elimination with partial pivoting.
-        _express(tile, zonotope.generators[item], scratch.column)
+        _express(tile, zonotope.generators[item], search.column)
         row, largest = 0, -1.0
         for i in range(rank):
-            if tile.basis[i] < 0 and abs(scratch.column[i]) > largest:
-                row, largest = i, abs(scratch.column[i])
-        _exchange(tile, row, item, scratch.column)
+            if tile.basis[i] < 0 and abs(search.column[i]) > largest:
+                row, largest = i, abs(search.column[i])
+        _exchange(tile, row, item, search.column)
 
-    prices = scratch.shift
+    prices = search.shift
     for row in range(rank):
-        scratch.column[row] = -zonotope.cost[tile.basis[row]]
-    combine(prices, 0.0, tile.normals[0], scratch.column, tile.normals[:rank])
+        search.column[row] = -zonotope.cost[tile.basis[row]]
+    combine(prices, 0.0, tile.normals[0], search.column, tile.normals[:rank])
     combine(tile.reduced_cost, 1.0, zonotope.cost, prices, zonotope.transposed[:rank])
     for j in range(len(tile.bounds)):
         tile.bounds[j] = np.copysign(zonotope.half_lengths[j], -tile.reduced_cost[j])
@@ -125,11 +131,11 @@ def load_tile(
 
 @jit_in_place
 def find_tile(
-    zonotope: Zonotope, point: np.ndarray, start: Tile, tile: Tile, scratch: Scratch
+    zonotope: Zonotope, point: np.ndarray, start: Tile, tile: Tile, search: Search
 ) -> float:
     """Pivot from ``start`` to the ``tile`` of ``point``; return their ratio of volumes.
 
-    If there is none, return ``OUTSIDE``: ``scratch.normal`` then separates the point
+    If there is none, return ``OUTSIDE``: ``search.normal`` then separates the point
     from the zonotope. A search that round-off keeps from ending returns 0.
     """
     rank = len(start.basis)
@@ -141,27 +147,27 @@ def find_tile(
     copy_row(tile.centre, start.centre)
 
     volume_ratio = 1.0
-    for _ in range(1000 + 100 * rank):
-        row, distance = _farthest_facet(zonotope, point, tile, scratch)
+    for _ in range(_MAX_PIVOTS * (rank + 10)):
+        row, distance = _farthest_facet(zonotope, point, tile, search)
         if row < 0:
             return volume_ratio
-        n_flips = _ratio_test(zonotope, tile, distance, scratch)
+        n_flips = _ratio_test(zonotope, tile, distance, search)
         if n_flips < 0:
             return OUTSIDE
-        for flipped in scratch.candidates[:n_flips]:
+        for flipped in search.candidates[:n_flips]:
             _move_bound(zonotope, tile, flipped, -tile.bounds[flipped])
 
-        entering, leaving = scratch.candidates[n_flips], tile.basis[row]
-        step = tile.reduced_cost[entering] / scratch.heights[entering]
-        add_multiple(tile.reduced_cost, -step, scratch.heights)
-        bound = np.copysign(zonotope.half_lengths[leaving], scratch.heights[leaving])
+        entering, leaving = search.candidates[n_flips], tile.basis[row]
+        step = tile.reduced_cost[entering] / search.heights[entering]
+        add_multiple(tile.reduced_cost, -step, search.heights)
+        bound = np.copysign(zonotope.half_lengths[leaving], search.heights[leaving])
         _move_bound(zonotope, tile, leaving, bound)
         _move_bound(zonotope, tile, entering, 0.0)
-        _express(tile, zonotope.generators[entering], scratch.column)
+        _express(tile, zonotope.generators[entering], search.column)
         volume_ratio *= abs(
-            scratch.column[row] * zonotope.half_lengths[entering] / bound
+            search.column[row] * zonotope.half_lengths[entering] / bound
         )
-        _exchange(tile, row, entering, scratch.column)
+        _exchange(tile, row, entering, search.column)
     return 0.0
 
 
@@ -174,18 +180,18 @@ def measure_heights(zonotope: Zonotope, normal: np.ndarray, out: np.ndarray) -> 
 
 @inline
 def _farthest_facet(
-    zonotope: Zonotope, point: np.ndarray, tile: Tile, scratch: Scratch
+    zonotope: Zonotope, point: np.ndarray, tile: Tile, search: Search
 ) -> tuple[int, float]:
     """The row whose facet ``point`` is farthest beyond, or -1, and the distance.
 
-    Its outward unit normal goes to ``scratch.normal``. This is dual steepest edge.
+    Its outward unit normal goes to ``search.normal``. This is dual steepest edge.
     """
-    copy_row(scratch.shift, point)
-    add_multiple(scratch.shift, -1.0, tile.centre)
+    copy_row(search.shift, point)
+    add_multiple(search.shift, -1.0, tile.centre)
     farthest, squared_distance, scale = -1, TOUCHING**2, 0.0
     for row in range(len(tile.basis)):
         normal = tile.normals[row]
-        coordinate = dot(normal, scratch.shift)
+        coordinate = dot(normal, search.shift)
         excess = abs(coordinate) - zonotope.half_lengths[tile.basis[row]]
         squared = excess * abs(excess) / dot(normal, normal)
         if squared > squared_distance:
@@ -193,22 +199,20 @@ def _farthest_facet(
             scale = np.copysign(excess, coordinate)
     distance = np.sqrt(squared_distance)
     if farthest >= 0:
-        copy_row(scratch.normal, tile.normals[farthest])
-        scale_row(scratch.normal, distance / scale)
+        copy_row(search.normal, tile.normals[farthest])
+        scale_row(search.normal, distance / scale)
     return farthest, distance
 
 
 @subroutine
-def _ratio_test(
-    zonotope: Zonotope, tile: Tile, distance: float, scratch: Scratch
-) -> int:
+def _ratio_test(zonotope: Zonotope, tile: Tile, distance: float, search: Search) -> int:
     """Choose the generators that carry the facet over ``distance``, cheapest first.
 
     Return n: ``candidates[:n]`` flip to their other bound and ``candidates[n]`` enters
     the basis. Return -1 if all of them together fall short.
     """
-    heights, ratios, reaches = scratch.heights, scratch.ratios, scratch.reaches
-    measure_heights(zonotope, scratch.normal, heights)
+    heights, ratios, reaches = search.heights, search.ratios, search.reaches
+    measure_heights(zonotope, search.normal, heights)
     total = 0.0
     for j in range(len(heights)):
         reach = -2.0 * heights[j] * tile.bounds[j]
@@ -222,7 +226,7 @@ def _ratio_test(
 
     # Few generators flip. Passes that vectorise find a ratio below which they all lie.
     limit = 4.0 * np.sqrt(len(tile.basis)) * distance / total
-    for _ in range(20):
+    for _ in range(_MAX_LIMIT_PASSES):
         covered = 0.0
         for j in range(len(ratios)):
             reach = reaches[j]
@@ -234,9 +238,9 @@ def _ratio_test(
         limit = np.inf
     n_candidates = np.uint64(0)
     for j in range(len(ratios)):
-        scratch.candidates[n_candidates] = j
+        search.candidates[n_candidates] = j
         n_candidates += np.uint64(ratios[j] < limit)
-    return _select(scratch.candidates[:n_candidates], ratios, reaches, distance)
+    return _select(search.candidates[:n_candidates], ratios, reaches, distance)
 
 
 @inline

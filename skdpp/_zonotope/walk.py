@@ -7,6 +7,7 @@ gives the squared volumes of a projection DPP.
 
 from collections.abc import Iterator
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,14 +19,27 @@ from skdpp._runtime.vectors import add_multiple, aligned_zeros, copy_row, dot, p
 from skdpp._zonotope.simplex import (
     OUTSIDE,
     TOUCHING,
-    Scratch,
+    Search,
     Tile,
     Zonotope,
-    allocate,
+    blank_search,
+    blank_tile,
     find_tile,
     load_tile,
+    make_zonotope,
     measure_heights,
 )
+
+_BURN_IN = 5  # In units of `mixing_steps`.
+_MAX_PROPOSALS = 200
+
+
+class _Line(NamedTuple):
+    """The chord of one step, relative to the zonotope's centre."""
+
+    point: np.ndarray
+    direction: np.ndarray
+    proposal: np.ndarray
 
 
 def mixing_steps(rank: int) -> int:
@@ -52,24 +66,28 @@ class ZonotopeWalk:
         exact_start: bool,
         rng: np.random.Generator,
     ) -> None:
+        vectors = np.asarray(vectors, dtype=np.float64)
+        identity = np.eye(vectors.shape[1])
+        if not vectors.size or not np.allclose(vectors.T @ vectors, identity, 0, 1e-4):
+            raise ValueError("components_ must have orthonormal rows. Fit again.")
         self._items = np.flatnonzero(np.linalg.norm(vectors, axis=1) > TOUCHING)
         self._vectors = vectors = vectors[self._items]
-        self._volume_power, self._rng = volume_power, rng
+        self.volume_power, self._rng = volume_power, rng
         n_items, self._rank = len(vectors), int(vectors.shape[1])
-        self._zonotope, self._tile, self._trial, self._scratch = allocate(
-            vectors, rng.standard_normal(n_items)
-        )
-        self._line = aligned_zeros((3, padded(self._rank)))  # See `_take_steps`.
+        self._zonotope = make_zonotope(vectors, rng.standard_normal(n_items))
+        self._tile, self._trial = (blank_tile(n_items, self._rank) for _ in range(2))
+        self._search = blank_search(n_items, self._rank)
+        self._line = _Line(*aligned_zeros((3, padded(self._rank))))
         self._n_steps = self._n_accepted = 0
 
         basis = draw_projection(vectors, 1, rng)[0]
-        load_tile(self._zonotope, basis, self._tile, self._scratch)
-        point = self._line[0]
+        load_tile(self._zonotope, basis, self._tile, self._search)
+        point = self._line.point
         point[:] = self._tile.centre
         point[: self._rank] += (rng.random(self._rank) - 0.5) @ vectors[basis]
         if not exact_start:
             self._jump((rng.random(n_items) - 0.5) @ vectors)
-            self.run(1, thinning=5 * mixing_steps(self._rank))
+            self.run(1, thinning=_BURN_IN * mixing_steps(self._rank))
             self._n_steps = self._n_accepted = 0
 
     @property
@@ -80,7 +98,7 @@ class ZonotopeWalk:
     @property
     def point(self) -> np.ndarray:
         """The current point."""
-        return self._line[0, : self._rank] + self._vectors.sum(axis=0) / 2
+        return self._line.point[: self._rank] + self._vectors.sum(axis=0) / 2
 
     @property
     def acceptance_rate(self) -> float:
@@ -102,9 +120,9 @@ class ZonotopeWalk:
                 self._zonotope,
                 self._tile,
                 self._trial,
-                self._scratch,
+                self._search,
                 self._line,
-                self._volume_power,
+                self.volume_power,
                 start,
                 stop,
                 thinning,
@@ -120,16 +138,16 @@ class ZonotopeWalk:
         for subset in combinations(range(len(self._items)), self._rank):
             basis = np.array(subset)
             if np.linalg.matrix_rank(self._vectors[basis], TOUCHING) == self._rank:
-                load_tile(self._zonotope, basis, self._trial, self._scratch)
+                load_tile(self._zonotope, basis, self._trial, self._search)
                 is_taken = self._trial.bounds[: len(self._items)] > 0
                 yield self._items[basis], self._vectors[is_taken].sum(axis=0)
 
     def _jump(self, centred_point: np.ndarray) -> None:
-        point, _, target = self._line
+        point, target = self._line.point, self._line.proposal
         target[: self._rank] = centred_point
-        zonotope, scratch = self._zonotope, self._scratch
-        if find_tile(zonotope, target, self._tile, self._trial, scratch) > 0:
-            load_tile(zonotope, self._trial.basis, self._tile, scratch)
+        zonotope, search = self._zonotope, self._search
+        if find_tile(zonotope, target, self._tile, self._trial, search) > 0:
+            load_tile(zonotope, self._trial.basis, self._tile, search)
             point[:] = target
 
 
@@ -138,8 +156,8 @@ def _take_steps(
     zonotope: Zonotope,
     tile: Tile,
     trial: Tile,
-    scratch: Scratch,
-    line: np.ndarray,
+    search: Search,
+    line: _Line,
     volume_power: int,
     start: int,
     stop: int,
@@ -153,31 +171,31 @@ def _take_steps(
     it, and one that falls outside narrows the bracket, so the first inside is uniform
     on the chord.
     """
-    point, direction, proposal = line[0], line[1], line[2]
+    point, direction, proposal = line.point, line.direction, line.proposal
     rank, n_accepted = len(tile.basis), 0
     for step in range(start, stop):
         for i in range(rank):
             direction[i] = rng.standard_normal()
-        low, high = _bracket(zonotope, direction, line, scratch)
+        low, high = _bracket(zonotope, direction, line, search)
         volume_ratio = OUTSIDE
-        for _ in range(200):
+        for _ in range(_MAX_PROPOSALS):
             distance = low + (high - low) * rng.random()
             copy_row(proposal, point)
             add_multiple(proposal, distance, direction)
             # A whitened zonotope is nearly a ball, so the plane that faces the proposal
             # rules out most misses without a search.
-            lower, upper = _bracket(zonotope, proposal, line, scratch)
+            lower, upper = _bracket(zonotope, proposal, line, search)
             if lower <= distance <= upper:
-                volume_ratio = find_tile(zonotope, proposal, tile, trial, scratch)
+                volume_ratio = find_tile(zonotope, proposal, tile, trial, search)
                 if volume_ratio != OUTSIDE:
                     break
-                lower, upper = _bracket(zonotope, scratch.normal, line, scratch)
+                lower, upper = _bracket(zonotope, search.normal, line, search)
             low, high = max(low, lower), min(high, upper)
 
         if volume_ratio > (rng.random() if volume_power == 2 else 0.0):
             n_accepted += 1
             copy_row(point, proposal)
-            load_tile(zonotope, trial.basis, tile, scratch)
+            load_tile(zonotope, trial.basis, tile, search)
         for i in range(rank):
             states[step // thinning, i] = tile.basis[i]
     return n_accepted
@@ -185,16 +203,16 @@ def _take_steps(
 
 @subroutine
 def _bracket(
-    zonotope: Zonotope, normal: np.ndarray, line: np.ndarray, scratch: Scratch
+    zonotope: Zonotope, normal: np.ndarray, line: _Line, search: Search
 ) -> tuple[float, float]:
     """Where the line meets the two planes with this normal that enclose the zonotope.
 
     They stand at the support function, sum_j l_j |normal . u_j|, from its centre.
     """
-    measure_heights(zonotope, normal, scratch.heights)
+    measure_heights(zonotope, normal, search.heights)
     support = 0.0
-    for j in range(len(scratch.heights)):
-        support += zonotope.half_lengths[j] * abs(scratch.heights[j])
-    height, slope = dot(normal, line[0]), dot(normal, line[1])
+    for j in range(len(search.heights)):
+        support += zonotope.half_lengths[j] * abs(search.heights[j])
+    height, slope = dot(normal, line.point), dot(normal, line.direction)
     one, other = (-support - height) / slope, (support - height) / slope
     return min(one, other), max(one, other)

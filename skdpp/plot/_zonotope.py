@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from skdpp._data.parameters import check_integer
-from skdpp._estimators.zonotope import ZonotopeSampler
+from skdpp._estimators.zonotope import ZonotopeSampler, start_walk
 from skdpp.plot._display import PLAIN_TEXT, Display, draw_line, show_legend
 from skdpp.plot._models import find_item_names, find_model
 
@@ -115,11 +115,10 @@ class ZonotopeDisplay(Display):
                 f"Only a sampler with n_components=2 and at most {_MOST_ITEMS} items "
                 f"can be drawn; this selects {sampler.n_components_} of {len(vectors)}."
             )
-        walk = sampler._start_walk(random_state)
+        walk = start_walk(sampler, random_state)
         pairs, origins = map(np.array, zip(*walk.tiles(), strict=True))
         corners = origins[:, None] + _UNIT_SQUARE @ vectors[pairs]
-        volume_power, _ = sampler._law
-        odds = _areas(corners) ** volume_power
+        odds = _areas(corners) ** walk.volume_power
         path = [walk.point]
         for _ in range(n_steps):
             walk.run(1)

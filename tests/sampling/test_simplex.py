@@ -3,7 +3,14 @@ import pytest
 from scipy.optimize import linprog
 from scipy.spatial import ConvexHull
 
-from skdpp._zonotope.simplex import OUTSIDE, allocate, find_tile, load_tile
+from skdpp._zonotope.simplex import (
+    OUTSIDE,
+    blank_search,
+    blank_tile,
+    find_tile,
+    load_tile,
+    make_zonotope,
+)
 from skdpp._zonotope.walk import ZonotopeWalk
 from tests.sampling.oracles import gaussian, incidence
 
@@ -24,22 +31,23 @@ def test_tiles_and_misses_agree_with_highs(name):
     n_items, rank = vectors.shape
     rng = np.random.default_rng(0)
     cost, lengths = rng.standard_normal(n_items), np.linalg.norm(vectors, axis=1)
-    zonotope, start, tile, scratch = allocate(vectors, cost)
-    load_tile(zonotope, np.arange(rank), start, scratch)
+    zonotope, search = make_zonotope(vectors, cost), blank_search(*vectors.shape)
+    start, tile = blank_tile(*vectors.shape), blank_tile(*vectors.shape)
+    load_tile(zonotope, np.arange(rank), start, search)
     point, outcomes = np.zeros_like(start.centre), set()
 
     for stretch in np.linspace(0, 1.3, 40):
         vertex = np.sign(vectors @ rng.standard_normal(rank)) @ vectors / 2
         point[:rank] = stretch * vertex + 0.01 * rng.standard_normal(rank)
-        ratio = find_tile(zonotope, point, start, tile, scratch)
+        ratio = find_tile(zonotope, point, start, tile, search)
         highs = linprog(
             cost * lengths, A_eq=vectors.T, b_eq=point[:rank], bounds=(-0.5, 0.5)
         )
         outcomes.add(highs.status)
         assert (ratio == OUTSIDE) == (highs.status == 2)
         if ratio == OUTSIDE:
-            support = np.abs(vectors @ scratch.normal[:rank]).sum() / 2
-            assert scratch.normal @ point > support
+            support = np.abs(vectors @ search.normal[:rank]).sum() / 2
+            assert search.normal @ point > support
             continue
         weights = tile.bounds[:n_items] / lengths
         basis = vectors[tile.basis]
@@ -47,7 +55,7 @@ def test_tiles_and_misses_agree_with_highs(name):
         np.testing.assert_allclose(weights, highs.x, atol=1e-7)
         volumes = np.abs(np.linalg.det([basis, vectors[start.basis]]))
         assert ratio == pytest.approx(volumes[0] / volumes[1])
-        load_tile(zonotope, tile.basis, start, scratch)
+        load_tile(zonotope, tile.basis, start, search)
     assert outcomes == {0, 2}
 
 

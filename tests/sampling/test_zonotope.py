@@ -21,6 +21,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from skdpp import ZonotopeSampler
 from skdpp._kernel import batches as _batches
 from skdpp._zonotope.diagnostics import autocorrelations, effective_sample_size
+from skdpp._zonotope.walk import ZonotopeWalk
 from skdpp.sampling import sample_dpp, sample_projection_dpp, select_diverse
 from tests.sampling.oracles import (
     assert_follows,
@@ -85,6 +86,31 @@ def test_the_first_state_already_follows_the_law(power, init):
     sampler = ZonotopeSampler(volume_power=power, init=init).fit(matrix)
     states = [sampler.walk(1, random_state=seed)[0] for seed in range(1500)]
     assert_follows(states, volume_law(matrix, power))
+
+
+def test_the_first_draw_follows_the_law_and_takes_no_step(monkeypatch):
+    monkeypatch.delattr(ZonotopeWalk, "run")
+    matrix = gaussian(2, 5)
+    fits = [ZonotopeSampler(random_state=seed).fit(matrix) for seed in range(600)]
+    law = volume_law(matrix, 2)
+    assert_follows([fit.get_support(indices=True) for fit in fits], law)
+    assert_follows([fit.sample()[0] for fit in fits], law)
+
+
+def test_the_mixing_is_that_of_the_last_fit_whenever_it_is_read():
+    sampler = ZonotopeSampler(n_steps=7).fit(X).set_params(n_steps="auto").fit(X)
+    copy = pickle.loads(pickle.dumps(sampler)).set_params(n_steps=3)
+    assert copy.n_steps_ == sampler.n_steps_ >= 50
+    assert copy.effective_sample_size_ == sampler.effective_sample_size_ >= 50
+    assert not hasattr(ZonotopeSampler(), "n_steps_")
+
+
+@pytest.mark.parametrize("value", [0.0, 1.0, np.nan])
+def test_damaged_components_are_refused(value):
+    sampler = ZonotopeSampler().fit(X)
+    sampler.components_ = np.full_like(sampler.components_, value)
+    with pytest.raises(ValueError, match="orthonormal"):
+        sampler.sample(2)
 
 
 def test_marginals_of_a_larger_walk_are_the_leverages():

@@ -1,22 +1,36 @@
-"""Two shops with customers and times, and the later-orders protocol."""
+"""Two shops with customers and times, and the later-orders protocol.
 
+``python -m benchmarks.shops`` writes the manual's table of later orders.
+"""
+
+import argparse
+import hashlib
+import json
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import cache
 from importlib.resources import files
 from operator import attrgetter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.data import DATA_DIR
-from skdpp import Order
+from benchmarks.report import write_table
+from skdpp import BasketEncoder, BasketRecommender, Order
+from skdpp.baselines import EASEBaseline, HistoryBaseline, PopularityBaseline
+from skdpp.datasets import group_baskets
 
 SHOPS = "Online Retail", "Complete Journey"
 TEST_DAYS = 14
 N_CARTS = 4000
+KS = 1, 10
+CACHE = Path.home() / ".cache" / "skdpp-benchmarks"
+
+Lists = list[list[Any]]
 
 
 class LaterOrders(NamedTuple):
@@ -34,28 +48,22 @@ def _complete_journey(table: str) -> pd.DataFrame:
 def load_orders(name: str) -> list[Order]:
     """A shop's orders, sorted by time."""
     if name == "Online Retail":
-        frame = pd.read_parquet(DATA_DIR / "online_retail.parquet")
-        frame = frame[frame["Quantity"] > 0]
-        columns = ["InvoiceNo", "StockCode", "CustomerID", "InvoiceDate"]
-    else:
-        frame = _complete_journey("transactions")
-        columns = ["basket_id", "product_id", "household_id", "transaction_timestamp"]
-    frame = frame[columns].set_axis(["id", "item", "customer", "time"], axis=1)
-    frame["time"] = pd.to_datetime(frame["time"])
-    heads = frame.groupby("id").agg({"customer": "first", "time": "min"})
-    rows = frame.drop_duplicates(["id", "item"]).sort_values("id", kind="stable")
-    items, ends = rows["item"].tolist(), rows.groupby("id").size().cumsum().tolist()
-    orders = [
-        Order(items[start:end], id=id, customer=who if who == who else None, time=time)
-        for start, end, id, who, time in zip(
-            [0, *ends],
-            ends,
-            heads.index.tolist(),
-            heads["customer"].tolist(),
-            heads["time"].dt.to_pydatetime(),
-            strict=False,
+        orders = group_baskets(
+            pd.read_parquet(DATA_DIR / "online_retail.parquet"),
+            basket="InvoiceNo",
+            item="StockCode",
+            customer="CustomerID",
+            time="InvoiceDate",
+            quantity="Quantity",
         )
-    ]
+    else:
+        orders = group_baskets(
+            _complete_journey("transactions"),
+            basket="basket_id",
+            item="product_id",
+            customer="household_id",
+            time="transaction_timestamp",
+        )
     return sorted(orders, key=attrgetter("time", "id"))
 
 
@@ -104,3 +112,92 @@ def precision(
             for top, rest in zip(lists, rests, strict=True)
         ]
     )
+
+
+def top_lists(model: Any, carts: list[Order]) -> Lists:
+    """The best items of a model that takes labels."""
+    return [[item for item, _ in top] for top in model.recommend(carts, max(KS))]
+
+
+def _matrix_lists(model: Any, data: LaterOrders) -> Lists:
+    encoder = BasketEncoder()
+    model.fit(encoder.fit_transform(data.train))
+    columns, _ = model.recommend(encoder.transform(data.carts), max(KS))
+    return encoder.items_[columns].tolist()
+
+
+def _lightgbm_lists(data: LaterOrders) -> Lists:
+    from benchmarks.ranker import LightGBMRanker  # That module builds on this one.
+
+    return LightGBMRanker().fit(data.train).top_lists(data.carts, max(KS))
+
+
+PEERS: dict[str, Callable[[LaterOrders], Lists]] = {
+    "Popularity": lambda data: _matrix_lists(PopularityBaseline(), data),
+    "EASE, tuned": lambda data: _matrix_lists(EASEBaseline(), data),
+    "The customer's history": lambda data: top_lists(
+        HistoryBaseline().fit(data.train), data.carts
+    ),
+    "LightGBM ranker": _lightgbm_lists,
+}
+
+
+def _cache_file(peer: str, data: LaterOrders) -> Path:
+    key = peer, len(data.train), [list(cart) for cart in data.carts]
+    return CACHE / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()}.json"
+
+
+def peer_lists(peer: str, data: LaterOrders, *, fresh: bool = False) -> Lists:
+    """A peer's list for each cart, computed once for each shop and window."""
+    file = _cache_file(peer, data)
+    if fresh or not file.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps(PEERS[peer](data)))
+    return json.loads(file.read_text())
+
+
+def _rows(shops: list[LaterOrders], fresh: bool) -> Iterator[list[str]]:
+    def row(name: str, lists: list[Lists]) -> list[str]:
+        return [name] + [
+            f"{precision(own, data.rests, k).mean():.2f}"
+            for own, data in zip(lists, shops, strict=True)
+            for k in KS
+        ]
+
+    for peer in PEERS:
+        yield row(peer, [peer_lists(peer, data, fresh=fresh) for data in shops])
+    known, guests = [], []
+    for data in shops:
+        model = BasketRecommender(n_jobs=-1, random_state=0).fit(data.train)
+        known.append(top_lists(model, data.carts))
+        guests.append(top_lists(model, [Order(c, time=c.time) for c in data.carts]))
+    yield row("BasketRecommender", known)
+    yield row("BasketRecommender, carts as guests'", guests)
+
+
+def _thinned(orders: list[Order]) -> list[Order]:
+    return orders[:: len(orders) // 500]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Precision on later orders.")
+    parser.add_argument("--window", type=int, default=0, help="only 0 is saved")
+    parser.add_argument("--fresh", action="store_true", help="run the peers again")
+    parser.add_argument("--quick", action="store_true", help="a check on few orders")
+    args = parser.parse_args()
+    shops = [
+        hold_out_window(_thinned(load_orders(name)), n_carts=100)
+        if args.quick
+        else later_orders(name, args.window)
+        for name in SHOPS
+    ]
+    write_table(
+        "later-orders",
+        ["Model", *(f"{name} p@{k}" for name in SHOPS for k in KS)],
+        _rows(shops, args.fresh or args.quick),
+        save=not (args.quick or args.window),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -102,7 +102,7 @@ def _packed(rows: Rows) -> Flaw | None:
         later = [part.strip() for label in packed for part in label.split(mark)[1:]]
         n_free = sum(part in free for part in later)
         recur = are_single and mark not in "/ " and len({*parts}) < 0.8 * len(parts)
-        if recur or (len(packed) > 2 and 2 * n_free >= len(later)):
+        if recur or (len(packed) > 2 - (mark == " ") and 2 * n_free >= len(later)):
             cause = f"Labels such as {packed[0]!r:.60} seem to list several items."
             return Flaw("packed", cause, mark)
     return None

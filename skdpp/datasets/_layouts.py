@@ -1,168 +1,138 @@
 """The three ways in which a file lays out baskets."""
 
-import re
-from array import array
-from collections.abc import Iterable
-from itertools import chain, compress, repeat
+from contextlib import suppress
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from skdpp._data.parameters import check_integer
-from skdpp._data.tables import FLAG_WORDS, find_basket_column
-from skdpp.datasets._lookalikes import MAX_TITLE_ROWS
-from skdpp.datasets._old_group import find_column, fold, group_columns
-from skdpp.datasets._separators import MARKS, find_separator
-from skdpp.datasets._text import TextFile, clean
+from skdpp._data.plausibility import is_code
+from skdpp._data.ragged import object_array, offsets, to_lists
+from skdpp._data.tables import FLAG_WORDS
+from skdpp.datasets._advice import is_id_name
+from skdpp.datasets._columns import Column, clean, find_column, fold
+from skdpp.datasets._errors import ReadError
+from skdpp.datasets._long import LongTable
+from skdpp.datasets._separators import MARKS, drop_fractions, find_separator, split_rows
+from skdpp.datasets._tables import MAX_TITLE_ROWS, Table
 
 
-class _Labels(dict[str, str]):
-    """Each cell's label: cleaned once, and one object however often it is met."""
-
-    def __missing__(self, cell: str) -> str:
-        label = clean(cell)
-        if "\n" in label:
-            raise ValueError(
-                f"The item {label!r:.60} runs over several lines. Remove the line "
-                "break or the stray quote."
-            )
-        self[cell] = label = self.setdefault(label, label)
-        return label
-
-
-def to_baskets(rows: Iterable[list[str]]) -> list[list[str]]:
-    """Make a basket of each row, without its padding and repeats."""
-    label_of = _Labels().__getitem__
-    baskets = []
-    for row in rows:
-        basket = dict.fromkeys(map(label_of, row))
-        basket.pop("", None)
-        if basket:
-            baskets.append(list(basket))
-    return baskets
-
-
-def read_lines(file: TextFile, sep: str, skip_columns: int) -> list[list[str]]:
+def read_lines(file: Table, skip_columns: int, item_sep: str | None) -> list[list[str]]:
     """Read one basket a line."""
-    rows: Iterable[list[str]] = map(itemgetter(1), file.rows(sep))
-    if skip_columns:
-        rows = (row[skip_columns:] for row in rows)
-    return to_baskets(rows)
+    rows = (row[skip_columns:] for line, row in file.rows() if line)
+    baskets = (dict.fromkeys(filter(None, row)) for row in split_rows(rows, item_sep))
+    return list(map(list, filter(None, baskets)))
 
 
-def read_one_hot(file: TextFile, sep: str, skip_columns: int) -> list[list[str]]:
+def read_one_hot(file: Table, skip_columns: int) -> list[list[str]]:
     """Read one basket a line, with a flag for each item that the header names."""
-    head = file.head(sep, MAX_TITLE_ROWS)
-    # A title is one cell, and a header is more.
-    header_line = next((line for line, row in head.items() if any(row[1:])), None)
-    if header_line is None:
-        raise ValueError("A one-hot table needs a header with two columns or more.")
-    header = head[header_line]
-    if re.fullmatch(r"|Unnamed: 0|index", header[0]) or find_basket_column(header[:1]):
-        skip_columns = max(skip_columns, 1)
-    items = header[skip_columns:]
-    if all(item.lower() in ("true", "false", "0", "1", "") for item in items):
-        raise ValueError(
-            f"Line {header_line} should name the items, but holds flags. Add a header, "
-            "or load the table with NumPy and give it straight to a learner."
-        )
-
-    flags: dict[str, bool] = {}
-    baskets = []
-    for line, row in file.rows(sep, header_line):
-        if not any(map(str.strip, row)):
+    head = file.head(MAX_TITLE_ROWS)
+    width = max((len(list(filter(None, row))) for row in head.values()), default=0)
+    titles = (n for n, row in head.items() if len(list(filter(None, row))) < width - 1)
+    line = min(head.keys() - set(titles), default=0)
+    header = head.get(line, [])
+    if len(header) < 2 or all(name.lower() in FLAG_WORDS for name in header[1:]):
+        raise ReadError("A one-hot table needs a header that names two items or more.")
+    columns, lines = file.columns(line, len(header), list(range(len(header))))
+    columns = [column.map(clean) for column in columns]
+    is_filled = sum(np.array([*map(bool, c.values)], int)[c.codes] for c in columns)
+    rows = np.flatnonzero(is_filled)
+    holders: dict[str, np.ndarray] = {}
+    for position in range(skip_columns, len(header)):
+        name, (codes, cells) = header[position], columns[position].take(rows)
+        flags = [FLAG_WORDS.get(cell.lower()) for cell in cells]
+        are_ids = len(cells) == len(rows) > 2 and {*flags} == {None}
+        if are_ids or (is_id_name(name) and (position == 0 or None in flags)):
             continue
-        _check_width(line, row, len(header))
-        cells = row[skip_columns:]
-        if not cells:
-            raise ValueError(f"Line {line}, {row}, holds no flags. Remove it.")
-        if not flags.keys() >= set(cells):
-            flags.update(_read_flags(line, cells, items))
-        held = dict.fromkeys(compress(items, map(flags.__getitem__, cells)))
-        if "" in held:
-            raise ValueError(f"Line {line} marks a column that has no name. Name it.")
-        baskets.append(list(held))
-    return baskets
-
-
-def read_long(file: TextFile, sep: str | None, wanted: list[Any]) -> list[list[str]]:
-    """Read one item a row. ``wanted`` has the basket's columns, then the item's."""
-    if all(isinstance(name, str) for name in wanted):
-        sep, header_line, header = _find_header(file, sep, wanted)
-        positions = [find_column(header, name) for name in wanted]
-    else:
-        sep, header_line = sep or find_separator(file), 0
-        positions = [check_integer("A column's position", i, 0) for i in wanted]
-        header = _check_no_header(file, sep, positions)
-
-    width, pick = len(header), itemgetter(*positions)
-    headings = pick(header) if header_line else None
-    cells: list[str] = []
-    lines = array("q")
-    for line, row in file.rows(sep, header_line):
-        if len(row) != width:
-            _check_width(line, row, width)
-            row += [""] * width
-        picked = pick(row)
-        if picked != headings:  # Joined exports repeat their header.
-            cells += picked
-            lines.append(line)
-    *keys, items = (cells[i :: len(wanted)] for i in range(len(wanted)))
-    return group_columns(keys, items, lambda row: f"Line {lines[row]}")
-
-
-def _read_flags(line: int, cells: list[str], items: list[str]) -> dict[str, bool]:
-    flags = {}
-    for cell, item in zip(cells, chain(items, repeat("")), strict=False):
-        word = clean(cell).lower()
-        if word not in FLAG_WORDS:
-            raise ValueError(
-                f"Line {line} has {cell!r} under {item!r}, where a one-hot table has "
-                "TRUE, FALSE, 1 or 0. Pass skip_columns to leave out ids. For "
-                "quantities, read a data frame and encode `frame > 0`."
+        is_bad = [flag is None or (flag and not name) for flag in flags]
+        if any(is_bad):
+            first = np.array(is_bad)[codes].argmax()
+            raise ReadError(
+                f"{file.name(lines[rows[first]])} has {cells[codes[first]]!r} under "
+                f"{name!r}, where a one-hot table has TRUE, FALSE, 1 or 0. For "
+                "quantities, read a data frame and encode `frame > 0`.",
+                [] if holders or any(flags) else [{"skip_columns": position + 1}],
             )
-        flags[cell] = FLAG_WORDS[word]
-    return flags
-
-
-def _find_header(
-    file: TextFile, sep: str | None, wanted: list[str]
-) -> tuple[str, int, list[str]]:
-    """Give the separator, line number and cells of the row that names the columns."""
-    folded = set(map(fold, wanted))
-    candidates = []
-    for mark in sep or MARKS[::-1] + " ":
-        for line, row in file.head(mark, MAX_TITLE_ROWS).items():
-            n_found = len(folded.intersection(map(fold, row)))
-            if n_found == len(folded):
-                return mark, line, row
-            candidates.append(((n_found, mark != " ", sum(map(bool, row))), row))
-    _, likeliest = max(candidates, key=itemgetter(0), default=(0, []))
-    raise ValueError(
-        f"No line near the top names all of the columns {wanted}; the likeliest header "
-        f"is {likeliest}. Check the names, sep and skip_rows. For a file with no "
-        "header, pass positions, such as basket=0 and item=1."
+        holders[name] = np.array(flags, dtype=bool)[codes] | holders.get(name, False)
+    matrix = np.array([*holders.values()]).reshape(len(holders), len(rows)).T
+    return to_lists(
+        offsets(matrix.sum(1)), matrix.nonzero()[1], object_array([*holders])
     )
 
 
-def _check_no_header(file: TextFile, sep: str, positions: list[int]) -> list[str]:
-    """Give the first row of a table whose columns are chosen by position."""
-    line, row = next(iter(file.head(sep, 1).items()), (1, []))
+def read_long(file: Table, wanted: dict[str, Any], item_sep: str | None) -> LongTable:
+    """Read one item, or one cell of items, a row."""
+    if all(isinstance(name, str) for name in wanted.values()):
+        line, header = _find_header(file, list(wanted.values()))
+        positions = [find_column(header, name) for name in wanted.values()]
+    else:
+        positions = [check_integer("A position", i, 0) for i in wanted.values()]
+        line, header = _check_no_header(file, positions)
+    columns, lines = file.columns(line, len(header), positions)
+    table = dict(zip(wanted, columns, strict=True))
+
+    is_data = np.zeros(len(lines), dtype=bool)  # Joined exports repeat their header.
+    for (codes, cells), position in zip(columns, positions, strict=True):
+        name = clean(header[position])
+        is_data |= np.array([name != clean(x) for x in cells], bool)[codes]
+    if line > file.n_skipped and columns[1:] and not is_data.all():
+        rows = np.flatnonzero(is_data)
+        table = {role: column.take(rows) for role, column in table.items()}
+        lines = [lines[row] for row in rows]
+    for role, (codes, cells) in table.items():
+        if role == "item":
+            table[role] = Column(codes, split_rows(zip(cells), item_sep))
+        elif role not in ("time", "quantity"):
+            table[role] = Column(codes, drop_fractions(cells))
+    if "basket 0" not in table:
+        if all(len(items) < 2 for items in table["item"].values):
+            raise ReadError("Each row has one item, so name the basket's column too.")
+        table["basket 0"] = Column(np.arange(len(lines)), list(map(str, lines)))
+    return LongTable(table, lambda row: file.name(lines[row]))
+
+
+def _find_header(file: Table, wanted: list[str]) -> tuple[int, list[str]]:
+    """Give the line that names the columns, and set the separator that shows them."""
+    folded = set(map(fold, wanted))
+    candidates = []
+    for sep in file.sep or MARKS[::-1] + " ":
+        file.sep = sep
+        with suppress(ReadError):  # Under a wrong separator, quotes may seem unclosed.
+            rows = ((line, row) for line, row in file.rows() if any(row))
+            for line, row in islice(rows, MAX_TITLE_ROWS):
+                n_found = len(folded.intersection(map(fold, row)))
+                if n_found == len(folded):
+                    return line, row
+                rank = n_found, sep != " ", sum(map(bool, row))
+                candidates.append((rank, row))
+    _, likeliest = max(candidates, key=itemgetter(0), default=(0, []))
+    raise ReadError(
+        f"No line near the top names all of the columns {wanted}; the likeliest header "
+        f"is {likeliest!r:.500}. Without a header, give their positions from 0.",
+        [{"sheet": name} for name in file.other_sheets],
+    )
+
+
+def _check_no_header(file: Table, positions: list[int]) -> tuple[int, list[str]]:
+    """Give the line above a table whose columns go by position, and its first row."""
+    file.sep = file.sep or find_separator(file)
+    (line, row), *body = file.head(MAX_TITLE_ROWS).items() or [(1, [])]
     if max(positions) >= len(row):
-        raise ValueError(
-            f"Line {line} has {len(row)} column(s), so none at position "
-            f"{max(positions)}. Positions start at 0; skip_rows leaves out a title."
+        raise ReadError(
+            f"{file.name(line)} has {len(row)} column(s), so none at position "
+            f"{max(positions)}. Positions start at 0.",
+            [{"skip_rows": line}] if body and len(body[-1][1]) > len(row) else [],
         )
-    if find_basket_column([row[i] for i in positions[:-1]]):
-        raise ValueError(
-            f"Line {line}, {row}, seems to be a header. Pass the columns' names "
-            f"instead of their positions, or skip_rows={line}."
+    key = row[positions[0]]
+    ids = [cells[positions[0]] for _, cells in body if len(cells) == len(row)]
+    if (
+        line
+        and key
+        and (is_id_name(key) or (ids[2:] and all(map(is_code, ids)) > is_code(key)))
+    ):
+        raise ReadError(
+            f"Line {line}, {row}, seems to be a header.", [{"skip_rows": line}]
         )
-    return row
-
-
-def _check_width(line: int, row: list[str], width: int) -> None:
-    if any(map(str.strip, row[width:])):
-        raise ValueError(
-            f"Line {line} has {len(row)} cells, but the table has {width} columns: "
-            f"{row!r:.200}. Put quotes around a cell that holds the separator."
-        )
+    return max(line - 1, 0), row

@@ -24,15 +24,18 @@ _ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
 _QUANTITY = re.compile(r"([-+\u2212(]?) ?([\d.,' ]*\d[.,]?)(?:[Ee][-+]?\d+)?([-)]?)")
 
 
-def name_columns(basket: Any, item: Any, **others: Any) -> dict[str, Any]:
+def name_columns(
+    basket: Any, item: Any, needs_basket: bool = True, **others: Any
+) -> dict[str, Any]:
     """Give the wanted columns by role. Those of a basket are "basket 0" and so on."""
     keys = list(basket) if isinstance(basket, list | tuple) else [basket]
-    if not keys or None in keys or item is None or isinstance(item, list | tuple):
+    lacks_basket = (not keys or None in keys) and (needs_basket or basket is not None)
+    if lacks_basket or item is None or isinstance(item, list | tuple):
         raise ValueError(
             "Pass both basket= (a column, or a list of columns) and item= (one column);"
             f" got basket={basket!r} and item={item!r}."
         )
-    names = {f"basket {i}": key for i, key in enumerate(keys)}
+    names = {f"basket {i}": key for i, key in enumerate(keys) if key is not None}
     for role, name in others.items():
         if isinstance(name, list | tuple):
             raise ValueError(f"{role} must be one column; got {name!r}.")

@@ -1,16 +1,26 @@
 """Baskets from a file."""
 
 import csv
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
+from pathlib import Path
+from typing import Any
 
 from skdpp._data.parameters import check_integer
+from skdpp._data.plausibility import find_flaw
 from skdpp._data.ragged import collector_paused
-from skdpp.datasets._layouts import read_lines, read_long, read_one_hot, to_baskets
-from skdpp.datasets._lookalikes import refuse_lookalike, refuse_packed_cells
-from skdpp.datasets._old_group import wanted_columns
+from skdpp.datasets._advice import refuse_other_layouts
+from skdpp.datasets._errors import AS_IT_STANDS, Arguments, ReadError
+from skdpp.datasets._formats import open_table
+from skdpp.datasets._layouts import read_lines, read_long, read_one_hot
+from skdpp.datasets._long import name_columns
 from skdpp.datasets._separators import find_separator
-from skdpp.datasets._text import TextFile
+
+MAX_STEPS = 4  # Of advice that is followed before it is given.
+
+_CSV_LIMIT_LOCK = threading.Lock()
 
 
 def read_baskets(
@@ -19,16 +29,21 @@ def read_baskets(
     sep: str | None = None,
     basket: str | int | Sequence[str | int] | None = None,
     item: str | int | None = None,
+    customer: str | int | None = None,
+    time: str | int | None = None,
+    quantity: str | int | None = None,
+    time_format: str | None = None,
+    sheet: str | int | None = None,
     encoding: str = "utf-8-sig",
     layout: str = "auto",
     skip_rows: int = 0,
     skip_columns: int = 0,
     item_sep: str | None = None,
 ) -> list[list[str]]:
-    """Read baskets from a text file, which may be compressed with gzip.
+    """Read baskets from delimited text, Parquet, xlsx or JSON, zipped or gzipped too.
 
     Blank lines, empty cells, spaces around names and repeats within a basket are
-    dropped. Labels stay text, so "007" and "NA" are items like any other.
+    dropped. Labels are text, so "007" and "NA" are items like any other.
 
     Parameters
     ----------
@@ -42,33 +57,39 @@ def read_baskets(
         a basket. Names match in any case, and a title above the header is skipped.
         For a file with no header, give positions from 0.
     item : str or int, default=None
-        For a long table: the column of items.
+        The column of items. If its cells hold whole baskets, ``basket`` is optional.
+    customer, time, quantity : str or int, default=None
+        More columns of a long table, as for :func:`group_baskets`.
+    time_format : str, default=None
+        As for :func:`group_baskets`, such as "%d/%m/%Y".
+    sheet : str or int, default=None
+        A workbook's sheet, by name or by position from 0. By default, the first.
     encoding : str, default="utf-8-sig"
         The text encoding. The default is UTF-8, with or without a byte-order mark.
     layout : {"auto", "lines", "long", "one-hot"}, default="auto"
-        "auto" reads a long table if ``basket`` and ``item`` are given, and else one
-        basket a line, and refuses a file that seems to be something else. "lines" and
-        "long" do not ask. "one-hot" reads a header of items above rows of TRUE and
-        FALSE, or 1 and 0; a first column that is unnamed, or named like an id, is
-        left out.
+        "auto" reads a long table if ``item`` is given, and else one basket a line, and
+        refuses a result that does not look like baskets. "lines" and "long" do not.
+        "one-hot" reads a header of items above rows of TRUE and FALSE, or 1 and 0, and
+        leaves out columns of ids.
     skip_rows : int, default=0
         The number of lines to leave out at the top.
     skip_columns : int, default=0
         The number of cells, such as row numbers, to leave out at the start of each
         line. Not for long tables.
     item_sep : str, default=None
-        The text between items that share a cell, as in ``17,"tea,milk"``.
+        The text between items that share a cell, as in ``17,"tea,milk"``. Lists such
+        as ``['tea', 'milk']`` need none.
 
     Returns
     -------
     baskets : list of lists of str
-        Baskets, and the items in each, in the order of the file. Only a one-hot table
-        gives empty baskets.
+        Baskets, and the items in each, in the order of the file. A long table gives an
+        :class:`~skdpp.Order` for each. Only a one-hot table gives empty baskets.
 
     Raises
     ------
-    ValueError
-        If the file is ambiguous or malformed. The message names the remedy.
+    ReadError
+        If the file is ambiguous or damaged. It names the cause and the remedy.
 
     See Also
     --------
@@ -78,72 +99,87 @@ def read_baskets(
     --------
     >>> import pathlib, tempfile
     >>> from skdpp.datasets import read_baskets
-    >>> folder = tempfile.TemporaryDirectory()
-    >>> path = pathlib.Path(folder.name, "sales.csv")
-    >>> _ = path.write_text("green tea;milk\\njam\\n")
-    >>> read_baskets(path)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "sales.csv")
+    ...     _ = path.write_text("Order;Product\\n7;green tea\\n8;jam\\n7;milk\\n")
+    ...     list(map(list, read_baskets(path, basket="order", item="product")))
     [['green tea', 'milk'], ['jam']]
-    >>> _ = path.write_text("Order,Product\\n7,green tea\\n8,jam\\n7,milk\\n")
-    >>> read_baskets(path, basket="order", item="product")
-    [['green tea', 'milk'], ['jam']]
-    >>> folder.cleanup()
     """
-    is_long = layout == "long" or basket is not None or item is not None
-    wanted = wanted_columns(basket, item) if is_long else []
-    skip_rows = check_integer("skip_rows", skip_rows, 0)
-    skip_columns = check_integer("skip_columns", skip_columns, 0)
-    _check_options(sep, item_sep, layout, is_long, skip_columns)
+    arguments = dict(locals())
+    with collector_paused(), _long_cells():
+        try:
+            return _read(**arguments)
+        except ReadError as error:
+            ways = (_follow(arguments, way, MAX_STEPS) for way in error.advice)
+            advice = [way for way in ways if way] or error.advice
+            raise ReadError(error.cause, advice) from None
 
+
+def _follow(arguments: Arguments, way: Arguments, n_steps: int) -> Arguments | None:
+    """Complete some advice with what a call that takes it is advised, if that works."""
     try:
-        with collector_paused():
-            file = TextFile(path, encoding, skip_rows)
-            baskets = _read(
-                file, sep or file.declared_sep, wanted, layout, skip_columns
-            )
-    except UnicodeError as error:
-        raise ValueError(
-            f"{path} is not text in encoding={encoding!r}: {error}. Pass the encoding "
-            "it was saved in, such as encoding='cp1252' (Excel's CSV on Windows) or "
-            "encoding='utf-16' (its Unicode text). Save a workbook as CSV first."
-        ) from None
-    except csv.Error as error:
-        raise ValueError(
-            f"{path} is not valid CSV: {error}. Look for a quote that is not closed, "
-            "or pass sep."
-        ) from None
-
-    if item_sep:
-        baskets = to_baskets(item_sep.join(row).split(item_sep) for row in baskets)
-    elif layout == "auto":
-        refuse_packed_cells(baskets, "long" if is_long else "lines")
-    if not baskets:
-        raise ValueError(f"{path} holds no baskets.")
-    return baskets
+        return way if way in AS_IT_STANDS or _read(**arguments | way) else None
+    except ValueError as error:
+        steps = [s for s in getattr(error, "advice", []) if s not in AS_IT_STANDS]
+        if steps and "time_format" in steps[0]:  # Only the user knows.
+            return way
+        ways = (_follow(arguments, way | s, n_steps - 1) for s in steps if n_steps)
+        return next(filter(None, ways), None)
 
 
 def _read(
-    file: TextFile,
+    path: str | PathLike[str],
     sep: str | None,
-    wanted: list[str | int],
+    time_format: str | None,
+    sheet: str | int | None,
+    encoding: str,
     layout: str,
+    skip_rows: int,
     skip_columns: int,
-) -> list[list[str]]:
-    if wanted:
-        return read_long(file, sep, wanted)
-    sep = sep or find_separator(file)
-    if layout == "one-hot":
-        return read_one_hot(file, sep, skip_columns)
-    if layout == "auto":
-        refuse_lookalike(file.head(sep), skip_columns)
-    return read_lines(file, sep, skip_columns)
+    item_sep: str | None,
+    **columns: Any,
+) -> list[Any]:
+    is_long = layout == "long" or any(name is not None for name in columns.values())
+    wanted = name_columns(**columns, needs_basket=False) if is_long else {}
+    skip_rows = check_integer("skip_rows", skip_rows, 0)
+    skip_columns = check_integer("skip_columns", skip_columns, 0)
+    _check_options(sep, item_sep, layout, is_long, skip_columns)
+    with open_table(Path(path).expanduser(), encoding, sheet) as file:
+        file.sep, file.n_skipped = sep or file.sep, max(skip_rows, file.n_skipped)
+        baskets: list[Any]
+        if is_long:
+            baskets = read_long(file, wanted, item_sep).orders(time_format)
+            if layout == "auto" and (flaw := find_flaw(baskets, positions=False)):
+                advice = [{"item_sep": flaw.mark}] if flaw.mark and not item_sep else []
+                raise ReadError(flaw.cause, [*advice, {"layout": "long"}])
+        else:
+            file.sep = file.sep or find_separator(file)
+            if layout == "auto":
+                refuse_other_layouts(file, skip_columns, item_sep)
+            if layout == "one-hot":
+                baskets = read_one_hot(file, skip_columns)
+            else:
+                baskets = read_lines(file, skip_columns, item_sep)
+    if not baskets:
+        raise ReadError(f"{path} holds no baskets.")
+    return baskets
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Lift the limit on the size of a cell, which the whole process shares."""
+    with _CSV_LIMIT_LOCK:
+        limit = csv.field_size_limit(2**31 - 1)
+        try:
+            yield
+        finally:
+            csv.field_size_limit(limit)
 
 
 def _check_options(
-    sep: str | None, item_sep: str | None, layout: str, is_long: bool, skip_columns: int
+    sep: Any, item_sep: Any, layout: str, is_long: bool, skip_columns: int
 ) -> None:
-    if sep is not None and (
-        not isinstance(sep, str) or len(sep) != 1 or sep in '"\r\n'
-    ):
+    if sep is not None and (len(str(sep)) != 1 or sep in tuple('"\r\n')):
         raise ValueError(
             f"sep must be one character, such as ',', '\\t' or ' '; got {sep!r}. For a "
             "longer one, pass it as item_sep."

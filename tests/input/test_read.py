@@ -2,13 +2,11 @@ import csv
 import gzip
 import io
 
-import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skdpp.datasets import group_baskets, read_baskets
+from skdpp.datasets import read_baskets
 
 BASKETS = [["green tea", "milk"], ["jam"], ["milk", "jam"]]
 LONG = {"basket": "order", "item": "item"}
@@ -134,16 +132,6 @@ def test_written_baskets_come_back(read, baskets, sep):
     rows = [(order, item) for order, basket in enumerate(baskets) for item in basket]
     assert read(write(baskets), sep=sep, layout="lines") == baskets
     assert read(write([("order", "item"), *rows]), layout="long", **LONG) == baskets
-
-
-@pytest.mark.parametrize("make_frame", [pd.DataFrame, pl.DataFrame])
-def test_frames_group_by_several_columns(make_frame):
-    items = ["green tea", "jam", "milk ", "milk", "milk", "jam", None]
-    who, day = [9, 9, 9, 9, 2, 2, 2], [2, 1, 2, 2, 1, 1, 1]
-    frame = make_frame({"Who": who, "Day": day, "Item": items})
-    assert group_baskets(frame, basket=["who", "day"], item="item") == BASKETS
-    with pytest.raises(ValueError, match="no column 'order'"):
-        group_baskets(frame, **LONG)
 
 
 @pytest.mark.parametrize(

@@ -1,40 +1,40 @@
-"""The samplers beside DPPy, and diverse selection beside pyversity."""
+"""The samplers beside DPPy."""
 
 import io
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pyversity
 from dppy.finite_dpps import FiniteDPP
+from scipy.spatial.distance import cdist
 
 from benchmarks.timing import Row, compare, median_seconds, peak_megabytes
-from skdpp import ZonotopeSampler
+from skdpp import DPP, ZonotopeSampler
 from skdpp._zonotope.diagnostics import effective_sample_size
-from skdpp.sampling import sample_dpp, sample_projection_dpp, select_diverse
+from skdpp.sampling import sample_dpp, sample_projection_dpp
 
 N_BULK = 10_000
 
 
 def rows(quick: bool) -> Iterator[Row]:
     """Time every public call. ``quick`` leaves out the largest sizes."""
-    yield from _walk_rows(10, 100, n_peer_steps=300 if quick else 4000)
-    if not quick:
-        yield from _walk_rows(20, 1000, n_peer_steps=300)
-    for n_items in (100, 10_000) if quick else (100, 10_000, 100_000):
+    yield from _walk_rows(10, 100, n_peer_steps=300 if quick else 1000)
+    for n_items in (100,) if quick else (100, 10_000):
         yield from _projection_rows(n_items, rank=20)
         for size in (None, 10):
             yield from _ensemble_rows(n_items, 64, size)
     if not quick:
-        for size in (None, 10):
-            yield from _ensemble_rows(10_000, 384, size)
-    for n_items in (100,) if quick else (100, 2000):
-        for size in (None, 10):
-            yield from _kernel_rows(n_items, size)
-    for n_items in (100, 1000) if quick else (100, 1000, 10_000, 100_000):
-        yield from _selection_rows(n_items)
+        yield from _ensemble_rows(100_000, 64, 10)
+        yield from _ensemble_rows(10_000, 384, 10)
+    for size in (None, 10):
+        yield from _kernel_rows(100, size)
+    if not quick:
+        yield from _kernel_rows(2000, 10)
+    for n_items in (100,) if quick else (100, 1500):
+        yield from _cached_rows(n_items)
 
 
 def _gaussian(*shape: int) -> np.ndarray:
@@ -70,19 +70,21 @@ def _walk_rows(rank: int, n_items: int, n_peer_steps: int) -> Iterator[Row]:
         peer_seconds=steps.peer_seconds * share / peer_worth,
     )
 
-    # DPPy has neither method, and would take as many steps at the same rate.
-    for name, what, call, n_taken in (
-        ("fit", f"{sampler.n_iter_:,} steps", lambda: sampler.fit(X), sampler.n_iter_),
-        ("sample", "100 subsets", lambda: sampler.sample(100), n_steps),
-    ):
-        yield replace(
-            steps,
-            call=f"ZonotopeSampler.{name}",
-            data=f"{data}, {what}",
-            seconds=median_seconds(call),
-            peer_seconds=steps.peer_seconds * n_taken / n_steps,
-            peak_mb=peak_megabytes(call),
-        )
+    # DPPy does not thin, and would take as many steps at the same rate.
+    yield replace(
+        steps,
+        call="ZonotopeSampler.sample",
+        data=f"{data}, 100 subsets",
+        seconds=median_seconds(lambda: sampler.sample(100)),
+        peak_mb=peak_megabytes(lambda: sampler.sample(100)),
+    )
+    yield compare(
+        "ZonotopeSampler.fit",
+        data,
+        lambda: sampler.fit(X),
+        "DPPy, exact",
+        lambda: _dppy_draw(_dppy("correlation", projection=True, A_zono=X)),
+    )
 
 
 def _dppy(kind: str, **parameters: Any) -> FiniteDPP:
@@ -172,23 +174,18 @@ def _kernel_rows(n_items: int, size: int | None) -> Iterator[Row]:
     )
 
 
-def _selection_rows(n_items: int) -> Iterator[Row]:
-    """Search results: 50 clusters, and relevance is the cosine with a query."""
-    rng = np.random.default_rng(0)
-    centres = rng.standard_normal((50, 384), dtype=np.float32)
-    embeddings = centres[rng.integers(50, size=n_items)]
-    embeddings += 0.5 * rng.standard_normal(embeddings.shape, dtype=np.float32)
-    query = centres[:5].mean(axis=0)
-    scores = embeddings @ query / np.linalg.norm(embeddings, axis=1)
-    for k, diversity in ((10, 0.5), (100, 0.5), (10, 1.0), (100, 1.0)):
-        # At these two diversities both packages maximise the same objective.
-        options = {"k": k, "diversity": diversity}
+def _cached_rows(n_items: int) -> Iterator[Row]:
+    """One more draw from an RBF kernel, when both have decomposed it."""
+    points = _gaussian(n_items, 5)
+    kernel = np.exp(-cdist(points, points, "sqeuclidean") / 10)
+    ours, peer = DPP.from_kernel(kernel), _dppy("likelihood", L=kernel)
+    _dppy_draw(peer)
+    for size in None, 5, 20, 50:
         yield compare(
-            "select_diverse",
-            f"{n_items:,} x 384, k={k}, diversity={diversity}",
-            lambda o=options: select_diverse(embeddings, relevance=scores, **o),
-            "pyversity",
-            lambda o=options: pyversity.diversify(
-                embeddings, scores, strategy="dpp", **o
-            ),
+            "DPP.sample",
+            f"RBF kernel of {n_items:,}, {_describe(size)}, one more draw",
+            partial(ours.sample, size=size),
+            "DPPy",
+            partial(_dppy_draw, peer, size),
+            target=10 if (n_items, size) == (1500, 20) else 2,
         )

@@ -16,8 +16,10 @@ from skdpp._kernel.checks import (
     check_kernel,
     check_subsets,
 )
+from skdpp._kernel.decompositions import to_dense
 from skdpp._kernel.discrete import check_draws, unite
 from skdpp._kernel.ensemble import Ensemble
+from skdpp._kernel.greedy import select_greedily
 from skdpp._kernel.kernel import Kernel
 
 # What a list spends on each array besides its entries, in units of one entry.
@@ -287,6 +289,64 @@ class DPP:
         )
         return dpp
 
+    def greedy(self, k: int) -> np.ndarray:
+        """Build a likely subset, by adding the item that raises its probability most.
+
+        Finding the likeliest subset is NP-hard, so this is an approximation.
+
+        Parameters
+        ----------
+        k : int
+            The number of items, the included ones among them. Draws of that size must
+            be possible.
+
+        Returns
+        -------
+        subset : ndarray of shape (k,)
+            The included items, then the others in the order of choice.
+
+        Examples
+        --------
+        >>> from skdpp import DPP
+        >>> DPP.from_embeddings([[2, 0], [3, 0], [0, 1]]).greedy(2)
+        array([1, 2])
+        """
+        k = check_integer("k", k, 0)
+        chosen, dpp = self._include.copy(), self
+        if _check_size("k", k, self._ensemble, len(chosen)):
+            chosen = np.r_[chosen, self._pick_from_input(k - len(chosen))]
+        # Picks stop at round-off, or once they span a marginal kernel's certain
+        # directions. The factors given those picks show what is left.
+        while len(chosen) < k:
+            if len(chosen) > len(dpp._include):
+                dpp = self.condition(chosen)
+            _check_size("k", k, dpp._ensemble, len(chosen))
+            factors = dpp._ensemble.factors
+            rows = factors.certain if dpp._ensemble.min_size else factors.rows
+            diagonal = dpp._ensemble.diagonal
+            picks = _pick(rows, k - len(chosen), diagonal=diagonal)
+            chosen = np.r_[chosen, dpp._rest[picks]]
+        return chosen
+
+    def _pick_from_input(self, n_picks: int) -> np.ndarray:
+        """Greedy picks that need no eigenvectors, and that keep the input's ties."""
+        arguments = self._arguments
+        if "marginal_kernel" in arguments:
+            return np.zeros(0, np.int64)
+        name = "kernel" if "kernel" in arguments else "embeddings"
+        matrix = check_factors(name, arguments[name])[0]
+        with np.errstate(divide="ignore"):
+            merits = np.log(np.asarray(arguments.get("quality", 1), np.float64))
+        return _pick(
+            to_dense(matrix) if name == "kernel" else matrix,
+            n_picks,
+            form="kernel" if name == "kernel" else "rows",
+            diagonal=arguments.get("diagonal"),
+            merits=merits,
+            given=self._include,
+            excluded=np.isin(np.arange(self.n_items), self._exclude),
+        )
+
     @classmethod
     def _of(cls, **arguments: Any) -> Self:
         copies = {
@@ -425,6 +485,13 @@ def _check_size(
             "counting the included ones and the marginal kernel's eigenvalues of 1."
         )
     return size - n_included
+
+
+def _pick(matrix: Any, n_picks: int, **options: Any) -> np.ndarray:
+    picks = select_greedily(
+        matrix, n_picks, normalises=False, restarts=False, **options
+    ).items
+    return picks[picks >= 0]
 
 
 def _as_list(drawn: Baskets) -> list[np.ndarray]:

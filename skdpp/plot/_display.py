@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
+    from matplotlib.text import Text
 
 # Names are the user's data: neither mathtext nor TeX may read them.
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -45,6 +46,11 @@ def draw_line(
     from matplotlib.lines import Line2D
 
     return ax.plot(x, y, **style | normalize_kwargs(overrides, Line2D))[0]
+
+
+def draw_name(ax: "Axes", x: float, y: float, name: str, **style: Any) -> "Text":
+    """Centre the user's text on a point."""
+    return ax.text(x, y, name, ha="center", va="center", **style, **PLAIN_TEXT)
 
 
 def show_legend(ax: "Axes") -> None:

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
-from scipy.special import rel_entr
 from sklearn.metrics.pairwise import cosine_distances
 
 from skdpp._data.parameters import check_integer, check_real
-from skdpp._estimators.mixture import MixtureDPP
-from skdpp.plot._display import PLAIN_TEXT, Display, wrap_name
+from skdpp._estimators.mixture import MixtureDPP, mission_merits
+from skdpp.plot._display import PLAIN_TEXT, Display, draw_name, wrap_name
 from skdpp.plot._models import find_item_names, find_model
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_LUMA = 0.3, 0.59, 0.11  # How bright red, green and blue look.
+_DARK = 0.55  # Up to this brightness, a cell needs white text.
 
 
 class MissionsDisplay(Display):
@@ -114,11 +116,13 @@ class MissionsDisplay(Display):
         # On this scale a staple that is in every mission does not make them all alike.
         groups = _group_alike((marginals - usual) / np.sqrt(usual), merge_above)
         weights = np.bincount(groups, mixture.weights_)
+        shares = (groups == np.arange(len(weights))[:, None]) * mixture.weights_
+        merged = shares @ marginals / weights[:, None]
         largest = np.argsort(-weights, kind="stable")[:n_missions]
-        shares = (groups == largest[:, None]) * mixture.weights_
-        merged = shares @ marginals / weights[largest, None]
-        top = np.lexsort((-merged, -rel_entr(merged, usual)))[:, :k]
-        probabilities = np.take_along_axis(merged, top, axis=1)
+        top = np.argsort(-mission_merits(merged, weights)[largest], kind="stable")[
+            :, :k
+        ]
+        probabilities = np.take_along_axis(merged[largest], top, axis=1)
         return cls(names[top], probabilities, weights[largest]).plot(ax)
 
     def plot(self, ax: "Axes | None" = None, *, cmap: Any = "Blues") -> Self:
@@ -149,17 +153,15 @@ class MissionsDisplay(Display):
         self.image_ = ax.pcolormesh(
             probabilities, cmap=cmap, vmin=0, edgecolors="white", linewidth=2
         )
-        brightness = self.image_.to_rgba(probabilities)[..., :3] @ (0.3, 0.59, 0.11)
+        brightness = self.image_.to_rgba(probabilities)[..., :3] @ _LUMA
         self.texts_ = [
-            ax.text(
+            draw_name(
+                ax,
                 place + 0.5,
                 row + 0.5,
                 wrap_name(self.item_names[row][place]),
-                color="black" if brightness[row, place] > 0.55 else "white",
-                ha="center",
-                va="center",
+                color="black" if brightness[row, place] > _DARK else "white",
                 fontsize="small",
-                **PLAIN_TEXT,
             )
             for row, place in np.ndindex(n_missions, k)
         ]

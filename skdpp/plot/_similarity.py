@@ -12,9 +12,9 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
 
 from skdpp._data.parameters import check_integer
-from skdpp._estimators.learner import Learner
+from skdpp._estimators.learner import Learner, kernel_of
 from skdpp._kernel.inclusion import substitution
-from skdpp.plot._display import PLAIN_TEXT, Display, wrap_name
+from skdpp.plot._display import Display, draw_name, wrap_name
 from skdpp.plot._models import find_item_names, find_model
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class ItemSimilarityDisplay(Display):
 
     See Also
     --------
-    skdpp.BasketRecommender.substitutes : The same measure, for one item.
+    skdpp.BasketRecommender.substitutes : The items bought in place of one item.
 
     Examples
     --------
@@ -125,7 +125,9 @@ class ItemSimilarityDisplay(Display):
                 f"A map holds at most {_MOST_ITEMS} items; got {n_shown}. Lower "
                 "max_items, or pass fewer items."
             )
-        similarity_to = partial(substitution, learner._kernel, frequencies=frequencies)
+        similarity_to = partial(
+            substitution, kernel_of(learner), frequencies=frequencies
+        )
         shown = chosen or _popular_with_substitutes(frequencies, similarity_to, n_shown)
         similarity = np.array([similarity_to(item)[shown] for item in shown])
         return cls(_lay_out(similarity), similarity, names[shown]).plot(ax)
@@ -166,17 +168,7 @@ class ItemSimilarityDisplay(Display):
             )
         box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.75"}
         self.texts_ = [
-            ax.text(
-                x,
-                y,
-                name,
-                bbox=box,
-                color="black",
-                ha="center",
-                va="center",
-                fontsize="small",
-                **PLAIN_TEXT,
-            )
+            draw_name(ax, x, y, name, bbox=box, color="black", fontsize="small")
             for (x, y), name in zip(positions, names, strict=True)
         ]
         ax.update_datalim(positions)  # Text does not count towards the limits.

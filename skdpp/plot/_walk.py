@@ -14,6 +14,9 @@ from skdpp.plot._models import find_model
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_REACH = 1.2  # The longest lag, in units of the steps between draws.
+_MOST_LAGS = 200
+
 
 class WalkDiagnosticsDisplay(Display):
     """The autocorrelation of a walk's subsets, against the steps between them.
@@ -119,8 +122,8 @@ class WalkDiagnosticsDisplay(Display):
         n_steps = check_integer("n_steps", n_steps, 2)
         sampler = find_model(estimator, ZonotopeSampler, "a ZonotopeSampler")
         states = sampler.walk(n_steps, random_state=random_state)
-        longest = min(math.ceil(1.2 * sampler.n_steps_), n_steps // 2)
-        lags = np.unique(np.linspace(0, longest, 200).astype(int))
+        longest = min(math.ceil(_REACH * sampler.n_steps_), n_steps // 2)
+        lags = np.unique(np.linspace(0, longest, _MOST_LAGS).astype(int))
         display = cls(
             lags,
             np.fromiter(autocorrelations(states, lags), float),

@@ -6,7 +6,7 @@ import numpy as np
 
 from skdpp._data.parameters import check_integer
 from skdpp._estimators.zonotope import ZonotopeSampler, start_walk
-from skdpp.plot._display import PLAIN_TEXT, Display, draw_line, show_legend
+from skdpp.plot._display import Display, draw_line, draw_name, show_legend
 from skdpp.plot._models import find_item_names, find_model
 
 if TYPE_CHECKING:
@@ -158,16 +158,11 @@ class ZonotopeDisplay(Display):
         self.tiles_.set(array=self.probabilities, clim=(0, max(self.probabilities)))
         ax.add_collection(self.tiles_)
         areas, centres = _areas(corners), corners.mean(axis=1)
+        smallest = _SMALLEST_NAMED_TILE * areas.sum()
         self.texts_ = [
-            ax.text(
-                centres[tile, 0],
-                centres[tile, 1],
-                ", ".join(map(str, self.item_names[tile])),
-                ha="center",
-                va="center",
-                **PLAIN_TEXT,
-            )
-            for tile in np.flatnonzero(areas >= _SMALLEST_NAMED_TILE * areas.sum())
+            draw_name(ax, centre[0], centre[1], ", ".join(map(str, pair)))
+            for centre, pair, area in zip(centres, self.item_names, areas, strict=True)
+            if area >= smallest
         ]
         self.line_ = draw_line(
             ax, x, y, line_kwargs, color="C1", marker=".", label="Walk"

@@ -86,6 +86,15 @@ def restricted(law, include, exclude):
     return law * HOLDS[:, include].all(axis=1) * ~HOLDS[:, exclude].any(axis=1)
 
 
+def assert_is_greedy(picks, size, law):
+    """Each pick gives the likeliest subset of its size, where such sizes are drawn."""
+    assert len(picks) == size
+    for count in range(max(SIZES[law > 0].min(), 1), size + 1):
+        grown = (count == SIZES) & HOLDS[:, picks[: count - 1]].all(axis=1)
+        mass = law[SUBSETS.index(tuple(sorted(picks[:count])))]
+        assert mass >= (1 - 1e-8) * law[grown].max() > 0
+
+
 def assert_has_law(dpp, law):
     law = law / law.sum()
     logs = dpp.log_prob(SUBSETS)
@@ -100,10 +109,13 @@ def assert_has_law(dpp, law):
         if by_size[size]:
             sized = expected * (size == SIZES)
             assert_allclose(dpp.marginals(size), sized @ HOLDS, atol=1e-8)
+            assert_is_greedy(dpp.greedy(size), size, law)
         else:
             for call in dpp.marginals, dpp.sample:
                 with pytest.raises(ValueError, match=f"size={size} is"):
                     call(size=size)
+            with pytest.raises(ValueError, match=f"k={size} is"):
+                dpp.greedy(size)
 
 
 def assert_conditions(dpp, law, include, exclude):
@@ -239,6 +251,15 @@ def test_a_dpp_is_immutable_and_threads_may_share_it():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(draw, [dpp] * 8, range(8)))
     assert_equal(results, [draw(twin, size) for size in range(8)])
+
+
+def test_greedy_breaks_ties_by_number_and_reaches_the_rank():
+    assert DPP.from_kernel(rbf(60, 3)).greedy(1) == [0]
+    assert DPP.from_kernel(np.eye(4)).condition([2]).greedy(3).tolist() == [2, 0, 1]
+    dpp = DPP.from_embeddings(gaussian(N, 3) * [1, 1e-4, 1e-7] @ rotation(3))
+    pair = dpp.greedy(2).tolist()
+    grown = [[*pair, item] for item in range(N) if item not in pair]
+    assert dpp.greedy(3).tolist() == grown[dpp.log_prob(grown).argmax()]
 
 
 def test_empty_requests():

@@ -84,8 +84,10 @@ class Baskets(NamedTuple):
         return spans_of_cost(self.starts + np.arange(len(self.starts)), budget)
 
     def to_matrix(self, n_items: int, dtype: type = np.float64) -> sparse.csr_matrix:
+        # SciPy would narrow them too, but only after a scan.
+        starts = self.starts.astype(np.int32 if len(self.items) < 2**31 else np.int64)
         return sparse.csr_matrix(
-            (np.ones(len(self.items), dtype), self.items, self.starts),
+            (np.ones(len(self.items), dtype), self.items, starts),
             shape=(self.n_baskets, n_items),
         )
 

@@ -11,15 +11,14 @@ import numpy as np
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.forms import PLAIN_BASKETS, Block, blocks_of
-from skdpp._data.labels import BINARY, as_labels, is_missing, sort_labels
+from skdpp._data.labels import BINARY, FILLER, as_labels, is_missing, sort_labels
 from skdpp._data.orders import Order
 from skdpp._data.ragged import offsets, starts_of_runs
 from skdpp._data.times import to_days
 from skdpp._data.vocabulary import Vocabulary
 
-FILLER = -1  # What rows of ids end with, as the learners' `recommend` pads them.
-
-_GUEST = Order()
+_NO_ITEMS = Vocabulary()
+_new = tuple.__new__  # Skips a NamedTuple's constructor, a fifth of one cart's time.
 
 
 class Encoded(NamedTuple):
@@ -68,9 +67,8 @@ class _Details:
         kinds = set(map(type, block))
         if Order in kinds:
             if len(kinds) > 1:
-                block = [
-                    basket if type(basket) is Order else _GUEST for basket in block
-                ]
+                guest = Order()
+                block = [basket if type(basket) is Order else guest for basket in block]
             self._pad()
             for name, values in self._fields.items():
                 values.extend(map(attrgetter(name), block))
@@ -92,7 +90,7 @@ def encode(X: Any, vocabulary: Vocabulary, *, refuses_unknown: bool = False) -> 
     """Read baskets of any form, in one pass. Unknown items are only counted."""
     if type(X) is list and len(X) == 1 and type(X[0]) in PLAIN_BASKETS:
         encoded = _encode_one(X[0], vocabulary)
-        if encoded and not (refuses_unknown and encoded.n_unknown[0]):
+        if encoded is not None and not (refuses_unknown and encoded.n_unknown[0]):
             return encoded
     others, details = _OtherLabels(vocabulary), _Details()
 
@@ -107,7 +105,7 @@ def encode(X: Any, vocabulary: Vocabulary, *, refuses_unknown: bool = False) -> 
         return entries
 
     with _hashing():
-        encoded = _assemble(map(look_up, blocks_of(X)), len(vocabulary))
+        encoded = _assemble(map(look_up, blocks_of(X, vocabulary)), len(vocabulary))
     if refuses_unknown and others.unknown:
         raise ValueError(
             f"Found {len(others.unknown)} unknown item(s): "
@@ -117,7 +115,7 @@ def encode(X: Any, vocabulary: Vocabulary, *, refuses_unknown: bool = False) -> 
     return details.added_to(encoded)
 
 
-def learn_vocabulary(X: Any) -> Vocabulary:
+def sorted_items(X: Any) -> list[Any]:
     """Give every item of the baskets, sorted, without encoding them."""
     values: set[Any] = set()
     names_filler = False
@@ -125,7 +123,7 @@ def learn_vocabulary(X: Any) -> Vocabulary:
         for block in blocks_of(X):
             values.update(*block)
             names_filler = names_filler or (FILLER in values and _names_filler(block))
-    return _grow(Vocabulary(), values, names_filler, 1)
+    return _new_items(_NO_ITEMS, values, names_filler, 1)
 
 
 def learn_encoding(
@@ -135,10 +133,11 @@ def learn_encoding(
 
     An item is added if ``min_frequency`` of these baskets hold it.
     """
+    vocabulary = vocabulary or _NO_ITEMS
     numbers: dict[Any, int] = defaultdict(count().__next__)
     numbered, details, names_filler = [], _Details(), False
     with _hashing():
-        for block in blocks_of(X):
+        for block in blocks_of(X, vocabulary):
             details.note(block)
             labels = chain.from_iterable(block)
             numbered.append(_Entries.of(block, map(numbers.__getitem__, labels)))
@@ -149,8 +148,8 @@ def learn_encoding(
         # bincount would copy the items to 64 bits.
         np.add.at(counts, _assemble(numbered, len(values)).baskets.items, 1)
         frequent = list(compress(values, (counts >= min_frequency).tolist()))
-    vocabulary = vocabulary or Vocabulary()
-    vocabulary = _grow(vocabulary, frequent, names_filler, min_frequency)
+    if new := _new_items(vocabulary, frequent, names_filler, min_frequency):
+        vocabulary = Vocabulary([*vocabulary, *new])
 
     columns = np.fromiter(map(vocabulary.positions.get, values, repeat(-1)), np.int32)
     is_other = columns < 0
@@ -209,17 +208,14 @@ def _encode_one(basket: Collection[Any], vocabulary: Vocabulary) -> Encoded | No
                 known.append(column)
     known.sort()
     counts = np.array((0, len(known), n_unknown), np.int64)
-    baskets = Baskets(counts[:2], np.array(known, np.int32))
-    if type(basket) is not Order:
-        return Encoded(baskets, counts[2:])
-    id, customer, time = basket._id, basket._customer, basket._time
-    return Encoded(
-        baskets,
-        counts[2:],
-        None if id is None else [id],
-        None if customer is None else [customer],
-        *(to_days((time,)) if time else ()),
-    )
+    baskets = _new(Baskets, (counts[:2], np.array(known, np.int32)))
+    ids = customers = times = is_zoned = None
+    if type(basket) is Order:
+        ids = None if basket._id is None else [basket._id]
+        customers = None if basket._customer is None else [basket._customer]
+        if basket._time:
+            times, is_zoned = to_days((basket._time,))
+    return _new(Encoded, (baskets, counts[2:], ids, customers, times, is_zoned))
 
 
 def _names_filler(block: Block) -> bool:
@@ -236,12 +232,12 @@ def _names_filler(block: Block) -> bool:
     return False
 
 
-def _grow(
+def _new_items(
     vocabulary: Vocabulary,
     values: Collection[Any],
     names_filler: bool,
     min_frequency: int,
-) -> Vocabulary:
+) -> list[Any]:
     new = vocabulary.unknown(values)
     if not names_filler and FILLER in new:
         has_negative_ids = any(
@@ -253,7 +249,7 @@ def _grow(
             f"No item is in min_frequency={min_frequency} or more baskets. "
             "Are the baskets empty, or is their generator already used up?"
         )
-    return Vocabulary([*vocabulary, *sort_labels(new)]) if new else vocabulary
+    return sort_labels(new)
 
 
 def _assemble(blocks: Iterable[_Entries], n_items: int) -> Encoded:

@@ -1,7 +1,6 @@
 """Every in-memory form of labelled baskets, brought to one."""
 
-from collections.abc import Collection, Iterator, Mapping
-from copy import copy
+from collections.abc import Collection, Container, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -15,21 +14,25 @@ from skdpp._data.labels import (
     as_builtin,
     is_collection,
     is_missing,
+    to_frame,
     to_list,
 )
 from skdpp._data.orders import Order
 from skdpp._data.ragged import BLOCK_SIZE
-from skdpp._data.tables import baskets_from_array, baskets_from_frame, is_frame
+from skdpp._data.tables import baskets_from_array, baskets_from_frame
 
 PLAIN_BASKETS = PLAIN_COLLECTIONS | {Order}
 
 Block = list[Collection[Any]]  # Orders and built-in collections.
 
 
-def blocks_of(baskets: Any) -> Iterator[Block]:
-    """Give the baskets a block at a time, in one pass which keeps none alive."""
+def blocks_of(baskets: Any, known: Container[Any] = ()) -> Iterator[Block]:
+    """Give the baskets a block at a time, in one pass which keeps none alive.
+
+    A table that holds only ``known`` names is surely a table of labels.
+    """
     if type(baskets) is not list:
-        baskets = _unpack(baskets)
+        baskets = _unpack(baskets, known)
     is_plain = type(baskets) is list and PLAIN_BASKETS.issuperset(map(type, baskets))
     stream = iter(baskets) if is_plain else map(_copy_basket, baskets)
     block = list(islice(stream, BLOCK_SIZE))
@@ -39,16 +42,16 @@ def blocks_of(baskets: Any) -> Iterator[Block]:
         block = list(islice(stream, BLOCK_SIZE))
 
 
-def _unpack(baskets: Any) -> Any:
+def _unpack(baskets: Any, known: Container[Any]) -> Any:
     """Take the baskets out of a frame, a Series or an array."""
     if sparse.issparse(baskets):
         raise ValueError(f"A sparse matrix has no item labels. {MATRIX_REMEDY}")
     if isinstance(baskets, Mapping):
         raise ValueError("Expected baskets, but got a mapping. Pass its .values().")
-    if is_frame(baskets):
-        return baskets_from_frame(baskets)
+    if (frame := to_frame(baskets)) is not None:
+        return baskets_from_frame(frame, known)
     if isinstance(baskets, np.ndarray) and baskets.ndim == 2:
-        return baskets_from_array(baskets)
+        return baskets_from_array(baskets, known)
     if not is_collection(baskets):
         raise ValueError(
             f"Expected baskets, such as [['tea', 'milk'], ['jam']]; got {baskets!r:.60}"
@@ -60,7 +63,7 @@ def _unpack(baskets: Any) -> Any:
 def _copy_basket(basket: Any) -> Collection[Any]:
     """Copy a basket at once: a generator may refill or exhaust it at its next step."""
     if type(basket) in PLAIN_COLLECTIONS:
-        return copy(basket)
+        return type(basket)(basket)
     if isinstance(basket, Order):
         return Order.copy(basket)
     basket = as_builtin(basket)

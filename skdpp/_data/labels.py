@@ -10,6 +10,7 @@ import numpy as np
 ALWAYS_LABELS = frozenset({str, int})  # But for "", which is padding.
 PLAIN_COLLECTIONS = frozenset({list, tuple, set, frozenset})
 BINARY = frozenset({0, 1})
+FILLER = -1  # What rows of ids end with, as the learners' `recommend` pads them.
 
 MATRIX_REMEDY = (
     "Give a matrix straight to a learner, or make it a data frame of True and False "

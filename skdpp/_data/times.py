@@ -58,11 +58,10 @@ def _convert(time: Any) -> datetime:
 
 def to_days(times: Collection[datetime | None]) -> tuple[np.ndarray, bool]:
     """Give the days since 1970, NaN for None, and whether the times are zoned."""
-    first = next(filter(None, times), EPOCH)
-    is_zoned = first.tzinfo is not None
+    is_zoned = next(filter(None, times), EPOCH).tzinfo is not None
     epoch = ZONED_EPOCH if is_zoned else EPOCH
     try:
-        days = ((time - epoch) / DAY if time else np.nan for time in times)
-        return np.fromiter(days, np.float64, len(times)), is_zoned
+        days = [(time - epoch) / DAY if time else np.nan for time in times]
     except TypeError:
         raise ValueError(MIXED_ZONES) from None
+    return np.array(days), is_zoned

@@ -11,6 +11,7 @@ import numpy as np
 from skdpp._data.labels import as_builtin, as_labels
 from skdpp._data.ragged import object_array
 
+_NUMBERS = int, float, Decimal
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,99})(\.0)?")
 _FRACTION = re.compile(r"-?[0-9]+\.[0-9]+")
 
@@ -53,8 +54,13 @@ class Vocabulary(Collection[Any]):
             label = as_builtin(label)
             if label in positions:
                 return positions[label]
-        known = [positions[other] for other in _spellings(label) if other in positions]
-        return known[0] if len(known) == 1 else -1
+        found = -1
+        for other in _spellings(label):
+            if other in positions:
+                if found >= 0:
+                    return -1
+                found = positions[other]
+        return found
 
     def find_all(self, labels: Iterable[Any]) -> np.ndarray:
         """Give each label's position, or -1, as int32."""
@@ -68,25 +74,25 @@ class Vocabulary(Collection[Any]):
             found[missed] = list(map(respelled.get, others))
         return found
 
-    def unknown(self, labels: Iterable[Any]) -> list[Any]:
-        """Give the distinct labels that `find` does not match, without padding."""
-        distinct = as_labels(dict.fromkeys(labels))
-        if not self.positions:
-            return distinct
-        return [label for label in distinct if self.find(label) < 0]
+    def unknown(self, values: Collection[Any]) -> list[Any]:
+        """Give the labels that `find` does not match, among distinct values."""
+        labels = as_labels(values)
+        return [x for x in labels if self.find(x) < 0] if self.positions else labels
 
     def extended(self, labels: Iterable[Any]) -> "Vocabulary":
         """Give a vocabulary with the unknown labels at its end, in the order given."""
-        new = self.unknown(labels)
+        new = self.unknown(dict.fromkeys(labels))
         return Vocabulary([*self, *new]) if new else self
 
 
 def _spellings(label: Any) -> tuple[Any, ...]:
     """Give every way to write the number that ``label`` is or spells, if any."""
-    text = str(label) if isinstance(label, int | float | Decimal) else label
-    if isinstance(text, str):
-        if whole := _WHOLE.fullmatch(text):
-            return int(whole[1]), whole[1], f"{whole[1]}.0"
-        if _FRACTION.fullmatch(text) and str(float(text)) == text != "-0.0":
-            return float(text), text
+    if not isinstance(label, str):
+        label = str(label) if isinstance(label, _NUMBERS) else ""
+    if not label[-1:].isdigit():  # Most names end here, without a regular expression.
+        return ()
+    if whole := _WHOLE.fullmatch(label):
+        return int(whole[1]), whole[1], f"{whole[1]}.0"
+    if _FRACTION.fullmatch(label) and str(float(label)) == label != "-0.0":
+        return float(label), label
     return ()

@@ -9,7 +9,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from skdpp._data.baskets import Baskets
-from skdpp._data.encoding import encode, learn_encoding, learn_vocabulary
+from skdpp._data.encoding import encode, learn_encoding, sorted_items
 from skdpp._data.matrices import check_sparse_structure
 from skdpp._data.parameters import check_flag, check_integer, check_result_size
 from skdpp._data.ragged import object_array, to_lists
@@ -96,7 +96,7 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         """
         self._check_parameters()
         if self.min_frequency == 1:  # Nothing needs counting.
-            self.items_ = learn_vocabulary(X).labels
+            self.items_ = object_array(sorted_items(X))
         else:
             self.items_ = learn_encoding(X, None, self.min_frequency)[0].labels
         return self

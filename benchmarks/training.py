@@ -26,9 +26,10 @@ from skdpp import (
 )
 from skdpp._data.matrices import check_baskets
 from skdpp._fit.data import TrainingSet, WeightedBaskets
-from skdpp._fit.model import Model, Penalties
+from skdpp._fit.item_loops import Penalties
+from skdpp._fit.model import Model
 from skdpp._fit.negatives import DynamicNegatives
-from skdpp._fit.start import parameters_of
+from skdpp._fit.start import start_at_kernel
 from skdpp._runtime.threads import Workers
 from skdpp.datasets import make_baskets
 from skdpp.metrics import evaluate_completion
@@ -157,13 +158,19 @@ def _negative_row() -> Row:
         X = _as_columns(baskets, n_items)
         fitted = LowRankDPP(max_iter=2, tol=0).fit(X)
         data = TrainingSet(check_baskets(fitted, X), np.ones(X.shape[0]), n_items)
-        base = data.census.base_log_qualities(1)
-        model = Model(
-            parameters_of(fitted._kernel, base), data.census, Penalties(1, 0, 0)
+        state, popularity = fitted._fit_state(), data.popularity
+        start = start_at_kernel(
+            state.traits,
+            state.log_qualities,
+            state.log_weights,
+            popularity.base_log_qualities(1),
+            n_items,
+            fitted.n_components,
         )
+        model = Model(start, popularity, Penalties(1, 0, 0))
         model.refresh(Workers())
         source, rng = (
-            DynamicNegatives(data.census.frequencies),
+            DynamicNegatives(popularity.frequencies),
             np.random.default_rng(0),
         )
         positives = WeightedBaskets(data.baskets, data.weights)

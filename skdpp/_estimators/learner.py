@@ -1,13 +1,13 @@
-"""How every learner is fitted: checks, a start, the trainer, and the result."""
+"""What every learner does: check, fit, and keep the result."""
 
-import math
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skdpp._data.matrices import check_baskets, check_weights, weight_unit
+from skdpp._data.matrices import check_baskets
 from skdpp._data.parameters import (
     HUGE,
     check_flag,
@@ -17,15 +17,19 @@ from skdpp._data.parameters import (
     check_result_size,
     make_rng,
 )
+from skdpp._data.weights import relative_weights, unit_of_weight
 from skdpp._estimators.density import BasketDensity
-from skdpp._fit.adam import Adam
-from skdpp._fit.data import Census, TrainingSet
-from skdpp._fit.model import Model, Parameters, Penalties
+from skdpp._fit import fitting
+from skdpp._fit.data import TrainingSet
+from skdpp._fit.item_loops import Penalties
 from skdpp._fit.objectives import Objective, maximum_likelihood
-from skdpp._fit.start import parameters_of, seed_traits, start_at_popularity
-from skdpp._fit.trainer import Schedule, train
+from skdpp._fit.popularity import Popularity
+from skdpp._fit.schedules import Settings
+from skdpp._fit.state import FitState, memory_of_format_1, stored_popularity
 from skdpp._kernel.kernel import Kernel
 from skdpp._runtime.storage import derived
+
+_MOMENT_COPIES = 8  # Of every mission's K by K matrix, held at once during a step.
 
 
 class Learner(BasketDensity):
@@ -40,6 +44,7 @@ class Learner(BasketDensity):
         alpha: float = 1.0,
         similarity_penalty: float = 0.5,
         diagonal: bool = True,
+        n_init: int = 1,
         max_iter: int = 100,
         tol: float = 2e-5,
         batch_size: int | str = "auto",
@@ -53,6 +58,7 @@ class Learner(BasketDensity):
         self.alpha = alpha
         self.similarity_penalty = similarity_penalty
         self.diagonal = diagonal
+        self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
         self.batch_size = batch_size
@@ -72,8 +78,7 @@ class Learner(BasketDensity):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            Whole numbers count as repeats. Other weights are relative: they are scaled
-            to add up to their effective sample size.
+            How much each basket counts beside the others; their scale does not matter.
 
         Returns
         -------
@@ -83,8 +88,8 @@ class Learner(BasketDensity):
         Examples
         --------
         >>> from skdpp import LowRankDPP
-        >>> X = [[1, 0, 1], [0, 1, 1]]
-        >>> LowRankDPP(random_state=0).fit(X, sample_weight=[70, 30]).converged_
+        >>> X = [[1, 0, 1], [0, 1, 1]] * 50
+        >>> LowRankDPP(random_state=0).fit(X, sample_weight=[7, 3] * 50).converged_
         True
         """
         return self._learn(X, sample_weight, is_chunk=False)
@@ -92,7 +97,7 @@ class Learner(BasketDensity):
     def partial_fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Make one pass over a chunk of baskets, in memory that does not grow.
 
-        Chunks should be in random order; a few passes over them then match `fit`.
+        It continues from `fit` or from the chunks before, which may be in any order.
 
         Parameters
         ----------
@@ -101,7 +106,7 @@ class Learner(BasketDensity):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            As in `fit`; the first chunk sets the scale for all.
+            As in `fit`; all chunks share the unit that the first one sets.
 
         Returns
         -------
@@ -121,23 +126,12 @@ class Learner(BasketDensity):
 
     @derived
     def _frequencies(self) -> np.ndarray:
-        return Census(*self._census).frequencies
+        return stored_popularity(self._memory, self._kernel.n_items).frequencies
 
     def _objective(
-        self, data: TrainingSet, census: Census, X_negative: Any
+        self, data: TrainingSet, popularity: Popularity, X_negative: Any
     ) -> Objective:
         return maximum_likelihood
-
-    def _missions(self, data: TrainingSet, resumes: bool) -> tuple[int, int]:
-        """The numbers of missions and of panels."""
-        return 1, 1
-
-    def _penalties(self) -> Penalties:
-        return Penalties(
-            check_real("alpha", self.alpha, 0, HUGE),
-            check_real("similarity_penalty", self.similarity_penalty, 0, HUGE),
-            0.0,
-        )
 
     def _learn(
         self, X: Any, sample_weight: Any, *, is_chunk: bool, X_negative: Any = None
@@ -146,146 +140,86 @@ class Learner(BasketDensity):
         resumes = hasattr(self, "components_") and (is_chunk or self.warm_start)
         with self._all_or_nothing():
             baskets = check_baskets(self, X, reset=not resumes)
-            weights = check_weights(sample_weight, baskets.n_baskets)
             if not (resumes and is_chunk):  # A stream's chunks share one unit.
-                self._weight_unit = weight_unit(weights)
-            data = TrainingSet(
-                baskets, weights / self._weight_unit, self.n_features_in_
-            )
+                self._weight_unit = unit_of_weight(sample_weight, baskets)
+            weights = relative_weights(sample_weight, baskets, self._weight_unit)
+            data = TrainingSet(baskets, weights, self.n_features_in_)
             del baskets
-            self._train(data, resumes=resumes, is_chunk=is_chunk, X_negative=X_negative)
+            train_learner(
+                self, data, resumes=resumes, is_chunk=is_chunk, X_negative=X_negative
+            )
         return self
 
-    def _train(
-        self,
-        data: TrainingSet,
-        *,
-        resumes: bool = False,
-        is_chunk: bool = False,
-        X_negative: Any = None,
-        max_iter: int | None = None,
-    ) -> None:
-        self._check_parameters()
-        self.n_features_in_ = data.n_items
-        census, stream = data.census, {}
-        if resumes and is_chunk:
-            census, stream = census.merged(Census(*self._census)), self._stream
-        n_steps = stream.get("n_steps", 0)
-        # Each chunk gets fresh numbers, even from a fixed seed.
-        seed = make_rng(self.random_state).integers(2**63)
-        rng = np.random.default_rng([seed, n_steps])
-        objective = self._objective(data, census, X_negative)
-        penalties = self._penalties()
-        n_missions, n_panels = self._missions(data, resumes)
-        rank = min(self.n_components, data.n_items)
-        parameters = self._start(data, rank, n_missions, resumes, rng)
-        seed_traits(parameters.traits, rank, census, self.diagonal, rng)
-        model = Model(
-            parameters, census, penalties, diagonal=self.diagonal, n_panels=n_panels
-        )
-        # A row's step has the same length at any rank. It is less for a chunk unlike
-        # the rest of its stream, which the traits would explain as repulsion.
-        trait_rate = 1 / math.sqrt(max(rank, 1)) / census.surprise(data.census)
-        adam = Adam(model, trait_rate, stream.get("moments"), n_steps)
-        schedule = self._schedule(model, data, census, resumes, is_chunk)
-        if max_iter:
-            schedule = schedule._replace(max_iter=min(max_iter, schedule.max_iter))
-        losses, self.converged_ = train(
-            model, objective, data, adam, schedule, rng, self.n_jobs, self.verbose
-        )
-
-        self._set_kernel(model)
-        self.loss_curve_: list[float] = (self.loss_curve_ if stream else []) + losses
-        self.n_iter_ = len(self.loss_curve_)
-        self._census: tuple[Any, ...] = tuple(census)
-        self._stream: dict[str, Any] = (
-            {"moments": adam.moments, "n_steps": adam.n_steps} if is_chunk else {}
-        )
-        if not (self.converged_ or is_chunk or max_iter) and self.tol:
-            warnings.warn(
-                f"{type(self).__name__} did not converge in max_iter={self.max_iter} "
-                "epochs. Raise max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=4,
-            )
-
-    def _check_parameters(self) -> None:
+    def _settings(self, data: TrainingSet, resumes: bool) -> Settings:
+        """The checked parameters."""
         check_flag("diagonal", self.diagonal)
-        check_integer("n_components", self.n_components, 0 if self.diagonal else 1)
-        check_integer("max_iter", self.max_iter, 1)
-        check_real("tol", self.tol, 0, HUGE)
         check_n_jobs(self.n_jobs)
         if not isinstance(self.verbose, bool | np.bool_):
             check_integer("verbose", self.verbose, 0)
-        if self.batch_size != "auto":
-            check_integer('batch_size, unless "auto",', self.batch_size, 1)
-        if self.learning_rate != "auto":
-            check_real('learning_rate, unless "auto",', self.learning_rate, 1e-12, HUGE)
-
-    def _start(
-        self,
-        data: TrainingSet,
-        rank: int,
-        n_missions: int,
-        resumes: bool,
-        rng: np.random.Generator,
-    ) -> Parameters:
-        remedy = "Lower n_components or n_mixtures, or drop items with min_frequency."
-        check_result_size((data.n_items, max(self.n_components, n_missions)), remedy)
-        check_result_size((8 * n_missions, rank**2), remedy)
-        if not resumes:
-            return start_at_popularity(data, rank, n_missions, rng)
-        if len(self.components_) != self.n_components:
+        rank = check_integer("n_components", self.n_components, int(not self.diagonal))
+        if resumes and len(self.components_) != rank:
             raise ValueError(
-                f"n_components={self.n_components}, but the fit to be continued has "
+                f"n_components={rank}, but the fit to be continued has "
                 f"{len(self.components_)}. Call fit with warm_start=False."
             )
-        # Measured from the old counts, qualities follow the new counts at once.
-        base = Census(*self._census).base_log_qualities(self.alpha)
-        return parameters_of(self._kernel, base)
-
-    def _schedule(
-        self,
-        model: Model,
-        data: TrainingSet,
-        census: Census,
-        resumes: bool,
-        is_chunk: bool,
-    ) -> Schedule:
-        rate, n_baskets = self.learning_rate, data.census.n_baskets
-        if isinstance(rate, str):
-            # In a large catalogue an item is in few batches; each must move it further.
-            rate = min(0.12 * max(data.n_items / 100, 1) ** 0.14, 0.3)
-        if isinstance(self.batch_size, str):
-            # A step visits the whole catalogue, so a batch should cost about as much.
-            batch_cost = 2 if model.n_missions == 1 else 3
-            n_batches = len(data.baskets.items) // max(batch_cost * data.n_items, 8192)
-            n_batches = max(
-                n_batches, min(math.ceil(n_baskets / 64), 16) if is_chunk else 16
-            )
-        else:
-            n_batches = math.ceil(data.baskets.n_baskets / self.batch_size)
-        if is_chunk:
-            # Steps shrink as the stream grows, as those of a running mean do.
-            rate *= min(math.sqrt(n_baskets / n_batches) / 2.5, 5)
-            return Schedule(n_batches, rate / (1 + census.n_baskets / 1500), 1, 0.0)
-        if resumes and self.converged_:
-            rate /= 3
-        return Schedule(n_batches, rate, self.max_iter, self.tol)
-
-    def _set_kernel(self, model: Model) -> None:
-        self._set_factors(
-            model, np.exp(model.density.log_diagonal[:, 0], dtype=np.float64)
+        rate = self.learning_rate
+        return Settings(
+            rank=min(rank, data.n_items),
+            n_missions=1,
+            n_panels=1,
+            penalties=Penalties(
+                check_real("alpha", self.alpha, 0, HUGE),
+                check_real("similarity_penalty", self.similarity_penalty, 0, HUGE),
+                affinity=0.0,
+            ),
+            diagonal=bool(self.diagonal),
+            n_init=check_integer("n_init", self.n_init, 1),
+            max_iter=check_integer("max_iter", self.max_iter, 1),
+            tol=check_real("tol", self.tol, 0, HUGE),
+            batch_size=count_unless_auto("batch_size", self.batch_size),
+            learning_rate=None
+            if rate == "auto"
+            else check_real('learning_rate, unless "auto",', rate, 1e-12, HUGE),
+            n_jobs=self.n_jobs,
+            verbose=bool(self.verbose),
         )
 
-    def _set_factors(self, model: Model, diagonal: np.ndarray) -> None:
-        traits = model.parameters.traits[:, : self.n_components]
-        components = np.zeros((self.n_components, model.n_items))
+    def _fit_state(self) -> FitState:
+        return FitState.restore(
+            self._kernel, self._memory, self.loss_curve_, self.converged_
+        )
+
+    def _keep(self, state: FitState, settings: Settings) -> None:
+        """Write a fit into the attributes."""
+        traits = state.traits[:, : self.n_components].astype(np.float64)
+        free_gains = 1 + np.einsum("jk,jk->j", traits, traits)
+        diagonal = self._shared_qualities(state) / free_gains
+        components = np.zeros((self.n_components, len(traits)))
         components[: traits.shape[1]] = traits.T * np.sqrt(diagonal)
         self.components_, self.diagonal_ = components, diagonal
+        self.loss_curve_: list[float] = state.losses
+        self.converged_: bool = state.converged
+        self.n_iter_, self.n_features_in_ = len(state.losses), len(traits)
+        self._memory: dict[str, Any] = state.memory()
+
+    def _shared_qualities(self, state: FitState) -> np.ndarray | float:
+        """The diagonal of the kernel that ``components_`` and ``diagonal_`` make."""
+        return np.exp(state.log_qualities[:, 0], dtype=np.float64)
 
     def _make_kernel(self) -> Kernel:
         return Kernel.of_factors(self.components_, self.diagonal_)
+
+    def _upgrade_format_1(self, state: dict[str, Any]) -> None:
+        state["n_init"] = 1
+        if "_census" in state:
+            census, stream = state.pop("_census"), state.pop("_stream")
+            state["_memory"] = memory_of_format_1(census, stream)
+
+
+def count_unless_auto(name: str, value: Any) -> int | None:
+    if value == "auto":
+        return None
+    return check_integer(f'{name}, unless "auto",', value, 1)
 
 
 def train_learner(
@@ -295,9 +229,38 @@ def train_learner(
     resumes: bool = False,
     is_chunk: bool = False,
     max_iter: int | None = None,
+    X_negative: Any = None,
 ) -> None:
-    """Fit ``learner`` on baskets that are already checked."""
-    learner._train(data, resumes=resumes, is_chunk=is_chunk, max_iter=max_iter)
+    """Fit ``learner`` on baskets that are already checked and weighed.
+
+    A fit that ``resumes`` may have more items than the one before. ``max_iter`` cuts a
+    fit short, with no warning.
+    """
+    settings = learner._settings(data, resumes)
+    remedy = "Lower n_components or n_mixtures, or drop items with min_frequency."
+    widest = max(learner.n_components, settings.n_missions)
+    check_result_size((data.n_items, widest), remedy)
+    check_result_size((_MOMENT_COPIES * settings.n_missions, settings.rank**2), remedy)
+    if max_iter:
+        settings = settings._replace(max_iter=min(max_iter, settings.max_iter))
+    if resumes and data.n_items < learner.n_features_in_:
+        raise ValueError("The fit to be continued has more items than these baskets.")
+
+    state = (fitting.fit_chunk if is_chunk else fitting.fit)(
+        settings,
+        partial(learner._objective, X_negative=X_negative),
+        data,
+        learner._fit_state() if resumes else None,
+        seed=int(make_rng(learner.random_state).integers(2**63)),
+    )
+    learner._keep(state, settings)
+    if settings.tol and not (state.converged or is_chunk or max_iter):
+        warnings.warn(
+            f"{type(learner).__name__} did not converge in max_iter="
+            f"{settings.max_iter} epochs. Raise max_iter or tol.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
 
 
 def kernel_of(learner: Learner) -> Kernel:

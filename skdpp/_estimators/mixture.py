@@ -6,14 +6,21 @@ from typing import Any
 import numpy as np
 
 from skdpp._data.parameters import HUGE, check_integer, check_real
-from skdpp._estimators.learner import Learner
+from skdpp._estimators.learner import Learner, count_unless_auto
 from skdpp._estimators.shared_docs import with_shared_docs
 from skdpp._fit.data import TrainingSet
-from skdpp._fit.model import Model, Penalties
+from skdpp._fit.schedules import Settings
+from skdpp._fit.state import FitState
 from skdpp._kernel.inclusion import mission_marginals
 from skdpp._kernel.kernel import Kernel
+from skdpp._runtime.vectors import padded
 
 _MAX_PANELS = 32
+# A step costs items times missions. These pairs of them are joined by a curve on which
+# that product never falls, so that a smaller catalogue never takes longer.
+_CATALOGUE_SIZES, _MISSION_BUDGETS = (2**12, 2**13, 2**15, 2**16), (256, 128, 128, 64)
+# A panel has about sqrt(n_baskets / 16) missions, and at least 32.
+_BASKETS_PER_SQUARED_MISSION, _MIN_PANEL_SIZE = 16, 32
 
 
 def mission_merits(marginals: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -45,7 +52,7 @@ class MixtureDPP(Learner):
         The penalty on each squared log-ratio of an item's quality in a mission to its
         usual quality. Higher values make missions more alike.
     $kernel_parameters
-    tol : float, default=1e-3
+    tol : float, default=1e-2
         $tol
     $training_parameters
 
@@ -86,8 +93,9 @@ class MixtureDPP(Learner):
         alpha: float = 1.0,
         similarity_penalty: float = 0.5,
         diagonal: bool = True,
+        n_init: int = 1,
         max_iter: int = 100,
-        tol: float = 1e-3,
+        tol: float = 1e-2,
         batch_size: int | str = "auto",
         learning_rate: float | str = "auto",
         warm_start: bool = False,
@@ -100,6 +108,7 @@ class MixtureDPP(Learner):
             alpha=alpha,
             similarity_penalty=similarity_penalty,
             diagonal=diagonal,
+            n_init=n_init,
             max_iter=max_iter,
             tol=tol,
             batch_size=batch_size,
@@ -184,54 +193,56 @@ class MixtureDPP(Learner):
         order = np.argsort(-np.take_along_axis(merits, best, axis=1), kind="stable")
         return np.take_along_axis(best, order, axis=1)
 
-    def _penalties(self) -> Penalties:
-        affinity = check_real("mission_penalty", self.mission_penalty, 0, HUGE)
-        return super()._penalties()._replace(affinity=affinity)
-
-    def _missions(self, data: TrainingSet, resumes: bool) -> tuple[int, int]:
-        n_missions = n_panels = 0
-        if self.n_mixtures != "auto":
-            n_missions = check_integer('n_mixtures, unless "auto",', self.n_mixtures, 1)
-        if self.n_panels != "auto":
-            n_panels = check_integer('n_panels, unless "auto",', self.n_panels, 1)
+    def _settings(self, data: TrainingSet, resumes: bool) -> Settings:
+        n_missions = count_unless_auto("n_mixtures", self.n_mixtures)
+        n_panels = count_unless_auto("n_panels", self.n_panels)
         if resumes:
-            if n_missions not in (0, self.n_mixtures_) or n_panels not in (
-                0,
-                self.n_panels_,
-            ):
+            fitted = self._kernel.n_missions, self.n_panels_
+            if (n_missions or fitted[0], n_panels or fitted[1]) != fitted:
                 raise ValueError(
                     f"The fit to be continued has n_mixtures={self.n_mixtures_} and "
                     f"n_panels={self.n_panels_}. Call fit with warm_start=False."
                 )
-            return self.n_mixtures_, self.n_panels_
-        if n_missions:
-            n_panels = n_panels or 1
-        else:
-            # A step costs items times missions; more data supports larger panels.
-            budget = (
-                256 if data.n_items <= 4096 else 128 if data.n_items <= 65536 else 64
-            )
-            supported = 2 ** round(math.log2(max(data.census.sample_size, 1) / 16) / 2)
-            n_panels = n_panels or max(budget // max(supported, 32), 1)
-            n_missions = n_panels * max(budget // n_panels, 1)
+            n_missions, n_panels = fitted
+        elif n_missions is None:
+            n_missions, n_panels = _choose_missions(data, n_panels)
+        n_panels = n_panels or 1
         if n_missions % n_panels or n_panels > _MAX_PANELS:
             raise ValueError(
                 f"n_panels must divide n_mixtures={n_missions} and be at most "
                 f"{_MAX_PANELS}; got {n_panels}."
             )
-        return n_missions, n_panels
-
-    def _set_kernel(self, model: Model) -> None:
-        traits = model.parameters.traits.astype(np.float64)
-        free_gains = 1 + np.einsum("jk,jk->j", traits, traits)
-        self._set_factors(model, 1 / free_gains)
-        self.qualities_ = free_gains * np.exp(
-            model.density.log_diagonal.T, dtype=np.float64, order="C"
+        settings = super()._settings(data, resumes)
+        affinity = check_real("mission_penalty", self.mission_penalty, 0, HUGE)
+        return settings._replace(
+            n_missions=n_missions,
+            n_panels=n_panels,
+            penalties=settings.penalties._replace(affinity=affinity),
         )
-        self.weights_ = model.mission_weights
-        self.n_mixtures_, self.n_panels_ = model.n_missions, model.n_panels
+
+    def _keep(self, state: FitState, settings: Settings) -> None:
+        super()._keep(state, settings)
+        qualities = np.exp(state.log_qualities).T.astype(np.float64)
+        qualities.flags.writeable = False  # Or assigning it would copy it.
+        self.qualities_ = qualities
+        self.weights_ = np.exp(state.log_weights)
+        self.n_mixtures_: int = settings.n_missions
+        self.n_panels_: int = settings.n_panels
+
+    def _shared_qualities(self, state: FitState) -> float:
+        return 1.0
 
     def _make_kernel(self) -> Kernel:
         return Kernel.of_factors(
             self.components_, self.diagonal_, self.qualities_, self.weights_
         )
+
+
+def _choose_missions(data: TrainingSet, n_panels: int | None) -> tuple[int, int]:
+    """The missions that the catalogue allows, in panels that the data supports."""
+    curve = np.log2(_CATALOGUE_SIZES), np.log2(_MISSION_BUDGETS)
+    budget = round(2 ** np.interp(math.log2(data.n_items), *curve))
+    squared = max(data.popularity.sample_size, 1) / _BASKETS_PER_SQUARED_MISSION
+    panel_size = max(2 ** round(math.log2(squared) / 2), _MIN_PANEL_SIZE)
+    n_panels = n_panels or max(round(budget / panel_size), 1)
+    return n_panels * padded(budget // n_panels), n_panels

@@ -16,10 +16,14 @@ similarity_penalty : float, default=0.5
 diagonal : bool, default=True
     Whether to learn ``d``. If False it is a millionth of ``L_ii``: the paper's
     kernel, which is a poor model unless the rank covers the largest basket.
+n_init : int, default=1
+    The number of starts, of which the one with the lowest loss is kept. A fit that
+    continues another has only that start.
 max_iter : int, default=100
     The most epochs to run.""",
     "$training_parameters": """batch_size : int or "auto", default="auto"
-    Distinct baskets per step. "auto" makes 16 steps an epoch, or more on large data.
+    Distinct baskets per step. "auto" makes 16 steps an epoch, or 8 for a mixture, and
+    more on large data.
 learning_rate : float or "auto", default="auto"
     Adam's first step size, relative to each item's own scale.
 warm_start : bool, default=False
@@ -31,8 +35,9 @@ random_state : int, RandomState or Generator, default=None
     Pass an integer to get the same model at every fit.
 verbose : bool, default=False
     Whether to show a progress bar.""",
-    "$tol": """An epoch that lowers the loss by less than this share slows the steps,
-    and the fit ends one epoch after the third. 0 runs every epoch.""",
+    "$tol": """An epoch that lowers the loss by less than this share is a stall. One
+    DPP stops an epoch after its third stall, and a mixture three epochs after its
+    first. 0 runs every epoch.""",
     "$kernel_attributes": """components_ : ndarray of shape (n_components, n_items)
     ``V`` transposed. Rows beyond the number of items are 0.
 diagonal_ : ndarray of shape (n_items,)

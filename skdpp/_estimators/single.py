@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
+from skdpp._data.baskets import Baskets
 from skdpp._data.matrices import check_baskets
 from skdpp._data.parameters import HUGE, check_flag, check_real
 from skdpp._estimators.learner import Learner
 from skdpp._estimators.shared_docs import with_shared_docs
-from skdpp._fit.data import Census, TrainingSet
+from skdpp._fit.data import TrainingSet
 from skdpp._fit.negatives import (
     DynamicNegatives,
     ExplicitNegatives,
@@ -19,8 +20,10 @@ from skdpp._fit.objectives import (
     ContrastiveEstimation,
     NoiseContrastiveEstimation,
     Objective,
+    WithRejectedSets,
     maximum_likelihood,
 )
+from skdpp._fit.popularity import Popularity
 
 _KINDS = "dynamic", "explicit", "product"
 _MAX_RATIO = 100
@@ -87,9 +90,8 @@ class ContrastiveDPP(Learner):
         From 0 to 1; "auto" is ``ratio / (1 + ratio)``. 1 is the paper's equation 4, in
         which the normaliser cancels and the likelihood drifts.
     calibrate : bool, default=True
-        Whether generated negatives shape only the similarity of items, so that each
-        item keeps its observed frequency. If False they shift qualities too, as in the
-        paper. ``X_negative`` always acts on both.
+        Whether negatives shape only the similarity of items, so that each item keeps
+        its observed frequency. If False they shift qualities too, as in the paper.
     $kernel_parameters
     tol : float, default=2e-5
         $tol
@@ -124,6 +126,7 @@ class ContrastiveDPP(Learner):
         alpha: float = 1.0,
         similarity_penalty: float = 0.5,
         diagonal: bool = True,
+        n_init: int = 1,
         max_iter: int = 100,
         tol: float = 2e-5,
         batch_size: int | str = "auto",
@@ -138,6 +141,7 @@ class ContrastiveDPP(Learner):
             alpha=alpha,
             similarity_penalty=similarity_penalty,
             diagonal=diagonal,
+            n_init=n_init,
             max_iter=max_iter,
             tol=tol,
             batch_size=batch_size,
@@ -164,11 +168,12 @@ class ContrastiveDPP(Learner):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            Whole numbers count as repeats; other weights are relative.
+            How much each basket counts beside the others; their scale does not matter.
         X_negative : {array-like, sparse matrix} of shape (n, n_items), default=None
-            Your own negatives. They take the "explicit" share, or half of all
-            negatives if ``negatives`` has no such share. For a Pipeline to encode
-            them, give it ``transform_input=["X_negative"]``.
+            Your own negatives: sets of two items or more that do not belong together.
+            They take the "explicit" share, or half of all negatives if ``negatives``
+            has no such share. For a Pipeline to encode them, give it
+            ``transform_input=["X_negative"]``.
 
         Returns
         -------
@@ -203,7 +208,7 @@ class ContrastiveDPP(Learner):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_baskets,), default=None
-            Whole numbers count as repeats; other weights are relative.
+            How much each basket counts beside the others; their scale does not matter.
         X_negative : {array-like, sparse matrix} of shape (n, n_items), default=None
             Your own negatives for this pass, as in `fit`.
 
@@ -222,7 +227,7 @@ class ContrastiveDPP(Learner):
         return self._learn(X, sample_weight, is_chunk=True, X_negative=X_negative)
 
     def _objective(
-        self, data: TrainingSet, census: Census, X_negative: Any
+        self, data: TrainingSet, popularity: Popularity, X_negative: Any
     ) -> Objective:
         ratio = check_real("negative_ratio", self.negative_ratio, 0, _MAX_RATIO)
         check_flag("calibrate", self.calibrate)
@@ -231,22 +236,38 @@ class ContrastiveDPP(Learner):
             weight = check_real(
                 'negative_weight, unless "auto",', self.negative_weight, 0, 1
             )
-        shares, frequencies = self._shares(), census.frequencies
+        shares, frequencies = self._shares(), popularity.frequencies
         independent = ProductNegatives(frequencies)
         sources: dict[str, Negatives] = {
             "dynamic": DynamicNegatives(frequencies),
             "product": independent,
         }
-        if X_negative is not None:
-            sources["explicit"] = self._given_negatives(X_negative)
+        rejected = None if X_negative is None else self._check_negatives(X_negative)
+        if rejected is not None:
+            sources["explicit"] = GivenNegatives(rejected)
             shares.setdefault("explicit", sum(shares.values()))
         elif "explicit" in shares:
             sources["explicit"] = ExplicitNegatives(data, frequencies)
         if not ratio or not weight:
             return maximum_likelihood
-        total = sum(shares.values())
-        mix = [(sources[kind], shares[kind] / total) for kind in sorted(shares)]
-        return ContrastiveEstimation(mix, ratio, weight, independent, self.calibrate)
+
+        def contrast(ratio: float, weight: float) -> Objective:
+            total = sum(shares.values())
+            mix = [(sources[kind], shares[kind] / total) for kind in sorted(shares)]
+            return ContrastiveEstimation(
+                mix, ratio, weight, independent, self.calibrate
+            )
+
+        if rejected is None or not self.calibrate:
+            return contrast(ratio, weight)
+        # The user's sets leave the contrast, and each part keeps its force.
+        share = shares["explicit"] / sum(shares.values())
+        del shares["explicit"]
+        force, left = weight * (1 + ratio), ratio * (1 - share)
+        rest: Objective = maximum_likelihood
+        if shares:
+            rest = contrast(left, force * (1 - share) / (1 + left))
+        return WithRejectedSets(rest, rejected, ratio * share, force * share)
 
     def _shares(self) -> dict[str, float]:
         given = (
@@ -264,7 +285,7 @@ class ContrastiveDPP(Learner):
             f"are not all 0; got {self.negatives!r}."
         )
 
-    def _given_negatives(self, X_negative: Any) -> GivenNegatives:
+    def _check_negatives(self, X_negative: Any) -> Baskets:
         try:
             baskets = check_baskets(self, X_negative, name="X_negative")
         except ValueError as error:
@@ -272,9 +293,15 @@ class ContrastiveDPP(Learner):
                 f"{error}\nX_negative needs the columns of X. A Pipeline encodes it "
                 'only with transform_input=["X_negative"]; see ContrastiveDPP.fit.'
             ) from None
+        short = (baskets.sizes < 2).nonzero()[0]
+        if self.calibrate and len(short):
+            raise ValueError(
+                f"Row {short[0]} of X_negative holds fewer than two items, so it names "
+                "no items to keep apart. Is one of its labels unknown to the encoder?"
+            )
         if not len(baskets.items):
             raise ValueError("X_negative holds no item; are its labels all unknown?")
-        return GivenNegatives(baskets.take(baskets.sizes.nonzero()[0]))
+        return baskets.take(baskets.sizes.nonzero()[0])
 
 
 @with_shared_docs
@@ -317,6 +344,7 @@ class NCEDPP(Learner):
         alpha: float = 1.0,
         similarity_penalty: float = 0.5,
         diagonal: bool = True,
+        n_init: int = 1,
         max_iter: int = 100,
         tol: float = 2e-5,
         batch_size: int | str = "auto",
@@ -331,6 +359,7 @@ class NCEDPP(Learner):
             alpha=alpha,
             similarity_penalty=similarity_penalty,
             diagonal=diagonal,
+            n_init=n_init,
             max_iter=max_iter,
             tol=tol,
             batch_size=batch_size,
@@ -343,9 +372,11 @@ class NCEDPP(Learner):
         self.negative_ratio = negative_ratio
 
     def _objective(
-        self, data: TrainingSet, census: Census, X_negative: Any
+        self, data: TrainingSet, popularity: Popularity, X_negative: Any
     ) -> Objective:
         ratio = check_real("negative_ratio", self.negative_ratio, 0, _MAX_RATIO)
         if not ratio:
             return maximum_likelihood
-        return NoiseContrastiveEstimation(ProductNegatives(census.frequencies), ratio)
+        return NoiseContrastiveEstimation(
+            ProductNegatives(popularity.frequencies), ratio
+        )

@@ -4,91 +4,47 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from skdpp._data.baskets import Baskets
+from skdpp._fit.popularity import SKETCH_SIZE, Popularity
+from skdpp._fit.popularity import smoothed_frequencies as smoothed_frequencies
 from skdpp._runtime.compiler import jit_in_place
 from skdpp._runtime.threads import Workers
 
-_SKETCH_SIZE = 256
-
-ByItem = tuple[np.ndarray, np.ndarray]
+_MIN_EPOCH_ROWS, _MAX_EPOCH_ROWS = 1024, 8192  # For data with few distinct baskets.
 
 
 class WeightedBaskets(NamedTuple):
     baskets: Baskets
     weights: np.ndarray
 
+    def joined(self, other: "WeightedBaskets") -> "WeightedBaskets":
+        baskets = Baskets.join([self.baskets, other.baskets])
+        return WeightedBaskets(baskets, np.concatenate([self.weights, other.weights]))
 
-def pseudo_count(counts: np.ndarray) -> float:
-    """1, or less in a catalogue that dwarfs the data: at most 5% of all purchases."""
-    return min(1.0, 0.05 * max(counts.sum(), 1.0) / len(counts))
-
-
-def smoothed_frequencies(counts: np.ndarray, n_baskets: float) -> np.ndarray:
-    """P(item in basket) by add-one smoothing, so strictly between 0 and 1."""
-    added = pseudo_count(counts)
-    return np.minimum((counts + added) / (n_baskets + 2 * added), 1 - 1e-12)
-
-
-class Census(NamedTuple):
-    """How often each item has been seen, in a size that does not grow with the data."""
-
-    counts: np.ndarray  # Baskets that hold each item.
-    n_baskets: float
-    n_distinct: int  # Distinct baskets within each chunk, summed over the chunks.
-    sketch: np.ndarray  # The smallest hashes, whose spacing counts distinct baskets.
-
-    def merged(self, other: "Census") -> "Census":
-        return Census(
-            self.counts + other.counts,
-            self.n_baskets + other.n_baskets,
-            self.n_distinct + other.n_distinct,
-            np.union1d(self.sketch, other.sketch)[:_SKETCH_SIZE],
+    def thinned(self, count: float, rng: np.random.Generator) -> "WeightedBaskets":
+        """A systematic sample of at most ``ceil(count)``, with unbiased weights."""
+        least = self.weights.sum() / count
+        chances = np.minimum(self.weights / least, 1)
+        rows = np.flatnonzero(
+            np.diff((chances.cumsum() + rng.random()) // 1, prepend=0)
         )
+        weights = np.maximum(self.weights[rows], least)
+        return WeightedBaskets(self.baskets.take(rows), weights)
 
-    @property
-    def first_time_share(self) -> float:
-        """The share of the baskets that were not further passes over one stream."""
-        estimate = float(len(self.sketch))
-        if len(self.sketch) == _SKETCH_SIZE:
-            estimate *= 2.0**64 / float(self.sketch[-1])
-        # The margin is four standard errors, so that new data counts in full.
-        return min(1.25 * estimate / self.n_distinct, 1.0)
 
-    @property
-    def sample_size(self) -> float:
-        return self.n_baskets * self.first_time_share
+class EntriesByItem(NamedTuple):
+    """Item ``j`` has the slots from ``starts[j]`` to ``starts[j + 1]``."""
 
-    @property
-    def frequencies(self) -> np.ndarray:
-        return smoothed_frequencies(
-            self.counts * self.first_time_share, self.sample_size
-        )
-
-    def prices(self, alpha: float) -> np.ndarray:
-        """The popularity penalty on a unit of each item's quality.
-
-        It shrinks with the smoothing, or it would take a long tail's whole mass away.
-        """
-        alpha *= pseudo_count(self.counts * self.first_time_share)
-        return alpha / (self.frequencies * self.sample_size)
-
-    def base_log_qualities(self, alpha: float) -> np.ndarray:
-        """The penalised optimum for independent items; exact while they are rare."""
-        return logit(self.frequencies) - np.log1p(self.prices(alpha))
-
-    def surprise(self, chunk: "Census") -> float:
-        """Chi-square per item of a chunk's counts; about 1 if it is like the rest."""
-        expected = self.counts * (chunk.n_baskets / self.n_baskets)
-        ratio = np.square(chunk.counts - expected).sum() / max(expected.sum(), 1.0)
-        return max(ratio * chunk.n_distinct / chunk.n_baskets, 1.0)
+    starts: np.ndarray
+    entries: np.ndarray  # Each slot's place among the items of all the baskets.
+    baskets: np.ndarray  # Each slot's basket.
 
 
 class TrainingSet:
     """Distinct baskets with their total weights, in an order that only they decide.
 
-    So a fit does not depend on the order of rows, and weights equal repeats.
+    So a fit does not depend on the order of rows.
     """
 
     def __init__(self, baskets: Baskets, weights: np.ndarray, n_items: int) -> None:
@@ -102,12 +58,20 @@ class TrainingSet:
         self.weights = np.add.reduceat(weights[rows], firsts)
         self.n_items = n_items
         total = float(self.weights.sum())
-        self.census = Census(
+        self.popularity = self.census = Popularity(
             self.weights @ self.baskets.to_matrix(n_items),
             total,
             len(firsts),
-            hashes[firsts[:_SKETCH_SIZE]],
+            hashes[firsts[:SKETCH_SIZE]],
         )
+
+    @property
+    def items_repel(self) -> bool:
+        """Whether sizes vary less than they would for independent items."""
+        frequencies = self.popularity.counts / self.popularity.n_baskets
+        squares = np.square(self.baskets.sizes - frequencies.sum())
+        variance = np.average(squares, weights=self.weights)
+        return bool(variance < frequencies @ (1 - frequencies))
 
     def without_common_repeats(self) -> "TrainingSet":
         """Scale the weights so that a typical one of many distinct baskets counts once.
@@ -142,9 +106,9 @@ class TrainingSet:
         A frequent basket is cut into pieces and dealt round the batches, since whole
         it would outweigh the rest of its batch.
         """
-        shares = self.weights / self.census.n_baskets
+        shares = self.weights / self.popularity.n_baskets
         # Where distinct baskets are few, finer pieces cost little and cut the noise.
-        n_rows = np.clip(self.census.n_baskets, 1024, 8192)
+        n_rows = np.clip(self.popularity.n_baskets, _MIN_EPOCH_ROWS, _MAX_EPOCH_ROWS)
         resolution = max(len(shares) / 4, n_rows - 2 * len(shares), n_batches)
         pieces = np.ceil(shares * resolution).astype(np.int64)
         order = rng.permutation(len(shares))
@@ -174,17 +138,20 @@ def _hash_baskets(starts: np.ndarray, items: np.ndarray, out: np.ndarray) -> Non
         out[basket] = state
 
 
-def entries_by_item(baskets: Baskets, n_items: int) -> ByItem:
-    """The transpose: where each item's run starts, and its (entry, basket) pairs."""
-    starts = np.zeros(n_items + 2, np.int64)
-    pairs = np.empty((len(baskets.items), 2), np.int64)
-    _transpose(*baskets, starts, pairs)
-    return starts[:-1], pairs
+def entries_by_item(baskets: Baskets, n_items: int) -> EntriesByItem:
+    cursors = np.zeros(n_items + 2, np.int64)
+    entries, rows = np.empty((2, len(baskets.items)), np.int64)
+    _transpose(*baskets, cursors, entries, rows)
+    return EntriesByItem(cursors[:-1], entries, rows)
 
 
 @jit_in_place
 def _transpose(
-    starts: np.ndarray, items: np.ndarray, cursors: np.ndarray, pairs: np.ndarray
+    starts: np.ndarray,
+    items: np.ndarray,
+    cursors: np.ndarray,
+    entries: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
     for item in items:
         cursors[item + 2] += 1
@@ -193,5 +160,5 @@ def _transpose(
     for basket in range(len(starts) - 1):
         for entry in range(starts[basket], starts[basket + 1]):
             slot = cursors[items[entry] + 1]
-            pairs[slot, 0], pairs[slot, 1] = entry, basket
+            entries[slot], rows[slot] = entry, basket
             cursors[items[entry] + 1] = slot + 1

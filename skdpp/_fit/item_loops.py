@@ -5,18 +5,43 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skdpp._fit.data import EntriesByItem
 from skdpp._runtime.compiler import jit_in_place
 from skdpp._runtime.vectors import add_multiple, dot, prefetch, scale_row
 
-Tables = tuple[np.ndarray, ...]
+_PREFETCH_DISTANCE = 6
 
 
-class Pull(NamedTuple):
-    """All that a minibatch contributes to the gradient, arranged by item."""
+class ItemTables(NamedTuple):
+    """The items' parameters, or their gradient."""
 
-    item_starts: np.ndarray
-    pairs: np.ndarray
-    weights: np.ndarray
+    traits: np.ndarray  # (n_items, K)
+    bias: np.ndarray  # (n_items,)
+    affinity: np.ndarray  # (n_items, n_missions)
+
+    def take(self, block: slice) -> "ItemTables":
+        return ItemTables(self.traits[block], self.bias[block], self.affinity[block])
+
+
+class ItemPriors(NamedTuple):
+    """What counting alone says of each item."""
+
+    frequencies: np.ndarray
+    base: np.ndarray  # The log-quality from which biases are measured.
+    prices: np.ndarray  # The penalty on a unit of quality.
+
+
+class Penalties(NamedTuple):
+    alpha: float  # Times sum_j quality_j / count_j, on the mean log-likelihood.
+    similarity: float  # Times log(n_items) sum_j (|v_j|^2 / L_jj)^2, on the sum.
+    affinity: float  # Times |affinity|^2, on the sum.
+
+
+class BatchTerms(NamedTuple):
+    """All that a minibatch contributes to the gradient."""
+
+    by_item: EntriesByItem
+    weights: np.ndarray  # The objective's derivative in each basket's log P.
     anchors: np.ndarray
     total_anchor: float
     posteriors: np.ndarray
@@ -27,86 +52,82 @@ class Pull(NamedTuple):
 
 @jit_in_place
 def fill_log_diagonal(
-    items: Tables,
-    base: np.ndarray,
-    mission_bias: np.ndarray,
-    out: np.ndarray,
+    items: ItemTables, base: np.ndarray, mission_bias: np.ndarray, out: np.ndarray
 ) -> None:
-    traits, item_bias, affinity = items
     for item in range(len(out)):
-        norm = 1.0 + dot(traits[item], traits[item])
-        out[item, 0] = base[item] + item_bias[item, 0] - math.log(norm)
-        shared = out[item, 0]
+        norm = 1.0 + dot(items.traits[item], items.traits[item])
+        shared = out.dtype.type(base[item] + items.bias[item] - math.log(norm))
         for mission in range(len(mission_bias)):
             out[item, mission] = (
-                shared + mission_bias[mission] + affinity[item, mission]
+                shared + mission_bias[mission] + items.affinity[item, mission]
             )
 
 
 @jit_in_place
 def finish_gradients(
-    items: Tables,
+    items: ItemTables,
     shares: np.ndarray,
-    priors: np.ndarray,
-    scalars: tuple[float, float, float, float],
     first_item: int,
-    pull: Pull,
-    out: Tables,
-    sums: np.ndarray,
-) -> None:
+    priors: ItemPriors,
+    penalties: Penalties,
+    mean_bias: float,
+    is_on_sphere: bool,
+    batch: BatchTerms,
+    out: ItemTables,
+    on_mission_bias: np.ndarray,
+) -> tuple[float, float]:
     """Join the normaliser, the baskets and the penalties, item by item.
 
     With ``B = (I + G)^-1``, the normaliser's slopes are ``2 a B t`` in the traits and
     the marginal ``a + a (1 - a) t' B t`` in ``log d``. ``out`` arrives holding the
-    weighted ``a B t`` and ``t' B t``.
+    weighted ``a B t`` and ``t' B t``. Returns the slope in the missions' mean bias,
+    and the items' own part of the objective.
     """
-    traits, item_bias, affinity = items
-    similarity_penalty, affinity_penalty, mean_bias, is_on_sphere = scalars
     n_missions, real = shares.shape[1], shares.dtype.type
+    starts, entries, baskets = batch.by_item
     on_mean = value = 0.0
-    decay = real(2.0 * affinity_penalty)
-    for item in range(len(traits)):
-        on_traits, on_quality = out[0][item], out[2][item]
-        frequency, base, price = priors[item, 0], priors[item, 1], priors[item, 2]
+    decay = real(2.0 * penalties.affinity)
+    for row in range(len(shares)):
+        item, traits = first_item + row, items.traits[row]
+        on_traits, on_quality = out.traits[row], out.affinity[row]
         scale_row(on_traits, -2.0)
         for mission in range(n_missions):
-            share, form = shares[item, mission], on_quality[mission]
+            share, form = shares[row, mission], on_quality[mission]
             on_quality[mission] = share * (
-                share * form - form - pull.mission_weights[mission]
+                share * form - form - batch.mission_weights[mission]
             )
 
-        anchor = pull.total_anchor * frequency
-        run = first_item + item
-        for slot in range(pull.item_starts[run], pull.item_starts[run + 1]):
-            entry, basket = pull.pairs[slot, 0], pull.pairs[slot, 1]
-            ahead = min(slot + 6, len(pull.pairs) - 1)
-            prefetch(pull.slopes[pull.pairs[ahead, 0]])
-            prefetch(pull.posteriors[pull.pairs[ahead, 1]])
-            weight = real(pull.weights[basket])
-            anchor -= pull.anchors[basket]
-            add_multiple(on_traits, 2.0 * weight, pull.slopes[entry])
+        anchor = batch.total_anchor * priors.frequencies[item]
+        for slot in range(starts[item], starts[item + 1]):
+            ahead = min(slot + _PREFETCH_DISTANCE, len(entries) - 1)
+            prefetch(batch.slopes[entries[ahead]])
+            prefetch(batch.posteriors[baskets[ahead]])
+            basket = baskets[slot]
+            weight = real(batch.weights[basket])
+            anchor -= batch.anchors[basket]
+            add_multiple(on_traits, 2.0 * weight, batch.slopes[entries[slot]])
             for mission in range(n_missions):
-                on_quality[mission] += weight * pull.posteriors[basket, mission]
+                on_quality[mission] += weight * batch.posteriors[basket, mission]
 
         total = squares = real(0.0)
         for mission in range(n_missions):
-            own = affinity[item, mission]
+            own = items.affinity[row, mission]
             total += on_quality[mission]
-            sums[mission] += on_quality[mission]
+            on_mission_bias[mission] += on_quality[mission]
             on_quality[mission] -= decay * own
             squares += own * own
 
-        norm = 1.0 + dot(traits[item], traits[item])
+        norm = 1.0 + dot(traits, traits)
         likeness = 1.0 - 1.0 / norm
-        radial = 2.0 * (total + 2.0 * similarity_penalty * likeness / norm) / norm
+        radial = 2.0 * (total + 2.0 * penalties.similarity * likeness / norm) / norm
         if is_on_sphere:
-            radial = dot(on_traits, traits[item]) / (norm - 1.0)
-        add_multiple(on_traits, -radial, traits[item])
+            radial = dot(on_traits, traits) / (norm - 1.0)
+        add_multiple(on_traits, -radial, traits)
 
-        bias = item_bias[item, 0] + mean_bias
-        cost = price * math.exp(base + bias)
-        out[1][item, 0] = total + anchor - cost
+        bias = items.bias[row] + mean_bias
+        cost = priors.prices[item] * math.exp(priors.base[item] + bias)
+        out.bias[row] = total + anchor - cost
         on_mean += anchor - cost
-        value += anchor * bias - cost - affinity_penalty * squares
-        value -= similarity_penalty * likeness**2
-    sums[-2], sums[-1] = on_mean, value
+        value += anchor * bias - cost - penalties.affinity * squares
+        value -= penalties.similarity * likeness * likeness
+    return on_mean, value

@@ -20,6 +20,7 @@ from skdpp._runtime.threads import Workers
 from skdpp._runtime.vectors import dot
 
 MAX_PROPOSALS = 200  # Then a pass over the catalogue draws from the same law.
+GIVEN_FLOOR = 1e-3  # How far the user's own negatives are pushed.
 _CHUNK_ITEMS = 8192
 
 
@@ -78,9 +79,9 @@ class ProductNegatives:
 
 
 class GivenNegatives:
-    """The user's own baskets that should be unlikely."""
+    """The user's own baskets, pushed down whole: their items' qualities fall too."""
 
-    is_generated, log_floor = False, math.log(1e-3)
+    is_generated, log_floor = False, math.log(GIVEN_FLOOR)
 
     def __init__(self, baskets: Baskets) -> None:
         self._baskets = baskets
@@ -115,7 +116,8 @@ class DynamicNegatives:
         workers: Workers,
     ) -> WeightedBaskets:
         negatives = _copies(positives, count)
-        traits, qualities = model.density.traits, model.qualities()
+        traits = model.items.traits
+        qualities = np.exp(model.log_qualities()[:, 0], dtype=np.float64)
         table = weight_table(qualities)
         chunks = negatives.baskets.chunks(_CHUNK_ITEMS)
 

@@ -1,7 +1,7 @@
 """What a learner maximises.
 
 An objective turns a minibatch into the baskets to score, and their log-probabilities
-into `Weights`. The normaliser takes the sum of those weights. Maximum likelihood,
+into `ObjectiveTerms`, from which every gradient follows. Maximum likelihood,
 contrastive estimation and NCE differ in nothing else.
 """
 
@@ -14,11 +14,11 @@ from scipy.special import expit
 
 from skdpp._data.baskets import Baskets
 from skdpp._fit.data import WeightedBaskets
-from skdpp._fit.model import Model, Weights
-from skdpp._fit.negatives import Negatives, ProductNegatives
+from skdpp._fit.model import Model, ObjectiveTerms
+from skdpp._fit.negatives import GIVEN_FLOOR, Negatives, ProductNegatives
 from skdpp._runtime.threads import Workers
 
-Weigh = Callable[[np.ndarray], Weights]
+Weigh = Callable[[np.ndarray], ObjectiveTerms]
 
 
 class Objective(Protocol):
@@ -36,7 +36,23 @@ def maximum_likelihood(
 ) -> tuple[Baskets, Weigh]:
     """mean log P(A+): equation 2."""
     baskets, weights = positives
-    return baskets, lambda log_p: Weights(weights @ log_p, weights, weights)
+    return baskets, lambda log_p: ObjectiveTerms(weights @ log_p, weights, weights)
+
+
+def mean_over_baskets(
+    gain: Callable[[np.ndarray], np.ndarray], slope: Callable[[np.ndarray], np.ndarray]
+) -> Objective:
+    """The objective mean gain(log P(A+)), for a ``gain`` whose derivative is given."""
+
+    def objective(
+        positives: WeightedBaskets, *_: Any, **__: Any
+    ) -> tuple[Baskets, Weigh]:
+        baskets, weights = positives
+        return baskets, lambda log_p: ObjectiveTerms(
+            weights @ gain(log_p), weights * slope(log_p), np.zeros_like(weights)
+        )
+
+    return objective
 
 
 class ContrastiveEstimation:
@@ -80,16 +96,65 @@ class ContrastiveEstimation:
             negatives
         )
 
-        def weigh(log_p: np.ndarray) -> Weights:
+        def weigh(log_p: np.ndarray) -> ObjectiveTerms:
             positive, negative = log_p[: len(weights)], log_p[len(weights) :]
             pushes = -against * expit(negative - log_floor)
-            return Weights(
+            return ObjectiveTerms(
                 weights @ positive - against @ np.logaddexp(negative, log_floor),
                 np.concatenate([weights, pushes]),
                 np.concatenate([weights, pushes * np.concatenate(anchored)]),
             )
 
         return Baskets.join([baskets, negatives]), weigh
+
+
+class WithRejectedSets:
+    """Another objective, less ``weight * mean log (det S_A + floor)`` over the sets.
+
+    ``S`` is the kernel scaled to a unit diagonal, so ``det S_A`` is the chance that the
+    items of ``A`` meet, whatever their qualities:
+
+        log det S_A = log P(A) - log P({}) - sum_j (log P({j}) - log P({})).
+    """
+
+    def __init__(
+        self, objective: Objective, sets: Baskets, ratio: float, weight: float
+    ) -> None:
+        self._objective, self._sets = objective, sets
+        self._ratio, self._weight = ratio, weight
+
+    def __call__(
+        self,
+        positives: WeightedBaskets,
+        model: Model,
+        rng: np.random.Generator,
+        workers: Workers,
+    ) -> tuple[Baskets, Weigh]:
+        baskets, weigh_baskets = self._objective(positives, model, rng, workers)
+        sets, count = self._sets, math.ceil(self._ratio * len(positives.weights))
+        if count < sets.n_baskets:
+            sets = sets.take(rng.choice(sets.n_baskets, count, replace=False))
+        singles = Baskets(np.arange(len(sets.items) + 1, dtype=np.int64), sets.items)
+        empty = Baskets.of_sizes(np.zeros(1, np.int64))
+        cuts = np.cumsum([part.n_baskets for part in (baskets, sets, singles)])
+        weight = self._weight * positives.weights.sum() / sets.n_baskets
+        log_floor = math.log(GIVEN_FLOOR)
+
+        def weigh(log_p: np.ndarray) -> ObjectiveTerms:
+            own, of_sets, of_singles, of_empty = np.split(log_p, cuts)
+            apart = np.add.reduceat(of_singles - of_empty, sets.starts[:-1])
+            log_volumes = of_sets - of_empty - apart
+            on_sets = -weight * expit(log_volumes - log_floor)
+            on_singles = -on_sets.repeat(sets.sizes)
+            added = np.r_[on_sets, on_singles, on_sets @ (sets.sizes - 1)]
+            terms = weigh_baskets(own)
+            return ObjectiveTerms(
+                terms.value - weight * np.logaddexp(log_volumes, log_floor).sum(),
+                np.append(terms.derivatives, added),
+                np.append(terms.anchors, np.zeros_like(added)),
+            )
+
+        return Baskets.join([baskets, sets, singles, empty]), weigh
 
 
 class NoiseContrastiveEstimation:
@@ -118,9 +183,9 @@ class NoiseContrastiveEstimation:
         signs = np.sign(anchors)
         sizes = np.where(signs > 0, anchors / ratio, -anchors) * (1 + ratio)
 
-        def weigh(log_p: np.ndarray) -> Weights:
+        def weigh(log_p: np.ndarray) -> ObjectiveTerms:
             margins = signs * (log_p - threshold)
             value = -sizes @ np.logaddexp(0, -margins)
-            return Weights(value, signs * sizes * expit(-margins), anchors)
+            return ObjectiveTerms(value, signs * sizes * expit(-margins), anchors)
 
         return baskets, weigh

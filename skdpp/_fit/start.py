@@ -1,45 +1,79 @@
-"""Where training starts, and the way between parameters and a fitted kernel."""
+"""Where training starts: at popularity, or at a kernel that was fitted before."""
 
 import numpy as np
 
-from skdpp._fit.data import Census, TrainingSet
-from skdpp._fit.model import TRAIT_NORM_LIMIT, Parameters
-from skdpp._kernel.kernel import Kernel
+from skdpp._fit.data import TrainingSet
+from skdpp._fit.item_loops import ItemTables
+from skdpp._fit.model import TRAIT_NORM_LIMIT, MissionTables, Parameters
 from skdpp._runtime.vectors import aligned_zeros, padded
 
 _TRAIT_NORM = 0.7  # A third of each quality starts in the low-rank part.
-_SEED_AFFINITY, _AFFINITY_NOISE = 2.0, 0.1
+_SEED_AFFINITY, _AFFINITY_NOISE = 2.0, 0.35
+# Large baskets hold most of the purchases, so they seed more than their share of the
+# missions: in proportion to their size to this power.
+_SEED_SIZE_POWER = 0.5
 
 
 def _zeros(n_items: int, rank: int, n_missions: int) -> Parameters:
-    shapes = [(n_items, padded(rank)), (n_items, 1), (n_items, n_missions)]
-    shapes += [(n_missions, 1)] * 2
-    return Parameters(*(aligned_zeros(shape, np.float32) for shape in shapes))
+    shapes = (n_items, padded(rank)), (n_items,), (n_items, n_missions)
+    return Parameters(
+        ItemTables(*(aligned_zeros(shape, np.float32) for shape in shapes)),
+        MissionTables(*np.zeros((2, n_missions), np.float32)),
+    )
 
 
 def start_at_popularity(
-    data: TrainingSet,
-    rank: int,
-    n_missions: int,
-    rng: np.random.Generator,
+    data: TrainingSet, rank: int, n_missions: int, rng: np.random.Generator
 ) -> Parameters:
-    """The best kernel of independent items; each mission leans to one real basket."""
-    parameters = _zeros(data.n_items, rank, n_missions)
+    """The best kernel of independent items.
+
+    Each mission leans to the items of one real basket, and expects its size.
+    """
+    items, missions = parameters = _zeros(data.n_items, rank, n_missions)
     if n_missions > 1:
-        shares = data.weights / data.weights.sum()
-        seeds = data.baskets.take(rng.choice(len(shares), n_missions, p=shares))
-        missions = np.repeat(np.arange(n_missions), seeds.sizes)
-        parameters.affinity[seeds.items, missions] = _SEED_AFFINITY
-        seen = data.census.counts > 0
-        noise = rng.standard_normal((seen.sum(), n_missions), np.float32)
-        parameters.affinity[seen] += _AFFINITY_NOISE * noise
+        sizes = np.maximum(data.baskets.sizes, 1)
+        chances = data.weights * sizes**_SEED_SIZE_POWER
+        rows = rng.choice(len(sizes), n_missions, p=chances / chances.sum())
+        missions.bias[:] = np.log(sizes[rows] / np.average(sizes, weights=data.weights))
+        missions.logits[:] = -_SEED_SIZE_POWER * missions.bias
+        noise = rng.random(dtype=np.float32, out=items.affinity)
+        noise -= 0.5
+        noise *= np.float32(_AFFINITY_NOISE) * (data.popularity.counts > 0)[:, None]
+        seeds = data.baskets.take(rows)
+        leaning = seeds.items, np.repeat(np.arange(n_missions), seeds.sizes)
+        items.affinity[leaning] += _SEED_AFFINITY
+    return parameters
+
+
+def start_at_kernel(
+    traits: np.ndarray,
+    log_qualities: np.ndarray,
+    log_weights: np.ndarray,
+    base: np.ndarray,
+    n_items: int,
+    rank: int,
+) -> Parameters:
+    """The parameters that give a kernel with the least affinity.
+
+    The kernel's items are the first of ``n_items``. The rest start at their popularity.
+    """
+    items, missions = parameters = _zeros(n_items, rank, len(log_weights))
+    known = items.take(slice(len(base)))
+    known.traits[:, : min(traits.shape[1], rank)] = traits[:, :rank]
+    means = log_qualities.mean(axis=1)
+    known.bias[:] = means - base
+    np.subtract(log_qualities, means[:, None], out=known.affinity)
+    missions.bias[:] = known.affinity.mean(axis=0)
+    missions.logits[:] = log_weights
+    known.affinity[:] -= missions.bias
+    items.bias[len(base) :] = -np.logaddexp.reduce(log_weights + missions.bias)
     return parameters
 
 
 def seed_traits(
     traits: np.ndarray,
     rank: int,
-    census: Census,
+    counts: np.ndarray,
     diagonal: bool,
     rng: np.random.Generator,
 ) -> None:
@@ -50,24 +84,9 @@ def seed_traits(
     """
     blank = ~traits.any(axis=1)
     if diagonal:
-        blank &= census.counts > 0
+        blank &= counts > 0
     directions = rng.standard_normal((blank.sum(), rank), np.float32)
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     traits[blank, :rank] = directions * _TRAIT_NORM
     if not diagonal:
         traits *= TRAIT_NORM_LIMIT / np.linalg.norm(traits, axis=1, keepdims=True)
-
-
-def parameters_of(kernel: Kernel, base: np.ndarray) -> Parameters:
-    """The parameters of a fitted kernel, with the least affinity that gives it."""
-    parameters = _zeros(kernel.n_items, kernel.traits.shape[1], kernel.n_missions)
-    parameters.traits[:] = kernel.traits
-    rest = kernel.log_diagonal + (np.log(kernel.free_gains) - base)[:, None]
-    item_bias = rest.mean(axis=1, keepdims=True)
-    rest -= item_bias
-    mission_bias = rest.mean(axis=0)
-    parameters.item_bias[:] = item_bias
-    parameters.affinity[:] = rest - mission_bias
-    parameters.mission_bias[:, 0] = mission_bias
-    parameters.mission_logits[:, 0] = kernel.log_weights
-    return parameters

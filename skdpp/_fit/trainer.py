@@ -1,106 +1,108 @@
-"""The one fit loop."""
+"""The one loop over epochs and steps."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from tqdm.auto import tqdm
 
-from skdpp._fit.adam import Adam
 from skdpp._fit.data import TrainingSet, WeightedBaskets, entries_by_item
-from skdpp._fit.model import Model
+from skdpp._fit.model import BlockSums, Model
 from skdpp._fit.objectives import Objective
+from skdpp._fit.optimiser import Optimiser, Rates
 from skdpp._kernel.likelihood import evaluate
-from skdpp._runtime.threads import Workers, single_threaded_blas
+from skdpp._kernel.normaliser import NormaliserTerms
+from skdpp._runtime.threads import Workers
 
 _SLOWDOWN = 3.0
-_N_SLOWDOWNS = 2
 _LOG_LIMIT = 80.0  # Beyond it, float32 holds neither a quality nor its reciprocal.
 _DIVERGED = 'Training diverged. Lower learning_rate, or leave it at "auto".'
 
 
 class Schedule(NamedTuple):
-    n_batches: int
-    learning_rate: float
-    max_iter: int
-    tol: float
+    """An epoch that gains less than ``tol`` of the log-likelihood is a stall.
 
-
-def train(
-    model: Model,
-    objective: Objective,
-    data: TrainingSet,
-    adam: Adam,
-    schedule: Schedule,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    verbose: bool,
-) -> tuple[list[float], bool]:
-    """Run epochs; return the loss of each, and whether the run converged.
-
-    An epoch that gains less than ``tol`` of the log-likelihood cuts the learning rate.
-    After the third, one last epoch lets it fade to 0, which removes the steps' noise.
-    A gain in the penalised likelihood counts as well as one in the objective, which
-    negatives make noisy. A ``tol`` of 0 runs every epoch.
+    The first stalls each slow the steps, and the next one ends the climb. In the last
+    epochs the steps fade to 0, which removes their noise.
     """
-    losses: list[float] = []
-    slowdowns, best = 0, np.full(2, -np.inf)
-    epochs = range(schedule.max_iter)
-    progress = tqdm(epochs, unit="epoch") if verbose else None
-    with Workers(n_jobs) as workers, single_threaded_blas(), np.errstate(all="ignore"):
-        model.refresh(workers)
-        for _ in progress or epochs:
-            rate = schedule.learning_rate / _SLOWDOWN ** min(slowdowns, _N_SLOWDOWNS)
-            is_last = bool(schedule.tol) and slowdowns > _N_SLOWDOWNS
+
+    n_batches: int
+    rates: Rates
+    max_iter: int
+    tol: float = 0.0  # 0 runs every epoch.
+    n_slowdowns: int = 0
+    n_fading_epochs: int = 0
+
+
+class Trainer(NamedTuple):
+    objective: Objective
+    data: TrainingSet
+    rng: np.random.Generator
+    workers: Workers
+    report: Callable[[float], None]  # It is told each epoch's loss.
+
+    def run(
+        self,
+        model: Model,
+        optimiser: Optimiser,
+        schedule: Schedule,
+        before_step: Callable[[], None] | None = None,
+    ) -> tuple[list[float], bool]:
+        """Run epochs; return the loss of each, and whether the run converged."""
+        losses: list[float] = []
+        n_stalls, best, n_epochs = 0, np.full(2, -np.inf), schedule.max_iter
+        n_fading = min(schedule.n_fading_epochs, n_epochs)
+        model.refresh(self.workers)
+        while len(losses) < n_epochs:
+            pace = _SLOWDOWN ** -min(n_stalls, schedule.n_slowdowns)
+            # Negatives make the objective noisy, so a gain in likelihood counts too.
             means = np.zeros(2)
-            batches = data.minibatches(schedule.n_batches, rng, workers)
+            batches = self.data.minibatches(schedule.n_batches, self.rng, self.workers)
             for step, batch in enumerate(batches):
-                adam.begin_step(rate * (1 - is_last * step / schedule.n_batches))
-                means += _step(model, objective, batch, adam, rng, workers)
-            means /= schedule.n_batches
+                left = n_epochs - len(losses) - step / schedule.n_batches
+                fade = left / n_fading if left < n_fading else 1.0
+                optimiser.begin_step(schedule.rates, pace * fade)
+                if before_step is not None:
+                    before_step()
+                means += self._step(model, optimiser, batch)
+            objective, likelihood = means = means / schedule.n_batches
+            losses.append(-float(objective))
+            self.report(losses[-1])
             logs = model.density.log_diagonal
             if max(logs.max(), -logs.min(), -model.log_weights.min()) > _LOG_LIMIT:
                 raise ValueError(_DIVERGED)
-            if (means < best + schedule.tol * max(abs(means[1]), 1.0)).all():
-                slowdowns += 1
+            n_stalls += (means < best + schedule.tol * max(abs(likelihood), 1.0)).all()
             best = np.maximum(best, means)
-            losses.append(-float(means[0]))
-            if progress is not None:
-                progress.set_postfix(loss=f"{losses[-1]:.4f}")
-            if is_last:
-                return losses, True
-    return losses, False
+            if schedule.tol and n_stalls > schedule.n_slowdowns:
+                n_epochs = min(n_epochs, len(losses) + n_fading)
+        return losses, bool(schedule.tol and n_stalls > schedule.n_slowdowns)
 
+    def _step(
+        self, model: Model, optimiser: Optimiser, positives: WeightedBaskets
+    ) -> tuple[float, float]:
+        """Take one step uphill; return the objective and the likelihood before it."""
+        workers = self.workers
+        baskets, weigh = self.objective(positives, model, self.rng, workers)
+        by_item = workers.start(entries_by_item, baskets, model.n_items)
+        scores = evaluate(model.density, baskets, workers, posteriors=True, slopes=True)
+        terms = weigh(scores.log_probabilities)
+        if not terms.derivatives.shape == terms.anchors.shape == (baskets.n_baskets,):
+            raise ValueError("An objective must give one derivative for each basket.")
+        batch = model.batch_terms(by_item(), scores, terms)
 
-def _step(
-    model: Model,
-    objective: Objective,
-    positives: WeightedBaskets,
-    adam: Adam,
-    rng: np.random.Generator,
-    workers: Workers,
-) -> tuple[float, float]:
-    """Take one step uphill; return the objective and the likelihood before it."""
-    baskets, weigh = objective(positives, model, rng, workers)
-    by_item = workers.start(entries_by_item, baskets, model.n_items)
-    evidence = evaluate(model.density, baskets, workers, posteriors=True, slopes=True)
-    weights = weigh(evidence.log_probabilities)
-    pull = model.pull(by_item(), evidence, weights)
+        def move(block: slice) -> tuple[BlockSums, NormaliserTerms]:
+            gradients, sums = model.item_gradients(block, batch)
+            optimiser.move_items(block, gradients)
+            return sums, model.refresh_block(block)
 
-    def move(block: slice) -> tuple[np.ndarray, Any]:
-        gradients, sums = model.item_gradients(block, pull)
-        adam.move_items(block, gradients)
-        return sums, model.refresh_block(block)
-
-    # Each block is refreshed while it is in cache, so a move of the missions' bias
-    # reaches the tables one step late.
-    block_sums, terms = zip(*workers.map(move, model.blocks), strict=True)
-    sums = sum(block_sums[1:], block_sums[0])
-    if model.n_missions > 1:
-        adam.move_missions(model.mission_gradients(pull, sums))
-    model.gather(list(terms))
-    value = weights.value + sums[-1]
-    if not math.isfinite(value + model.density.log_priors.sum()):
-        raise ValueError(_DIVERGED)
-    log_p = evidence.log_probabilities[: len(positives.weights)]
-    return value, positives.weights @ log_p + sums[-1]
+        # Each block is refreshed while it is in cache, so a move of the missions' bias
+        # reaches the tables one step late.
+        block_sums, normalisers = zip(*workers.map(move, model.blocks), strict=True)
+        sums = BlockSums._make(map(sum, zip(*block_sums, strict=True)))
+        if model.n_missions > 1:
+            optimiser.move_missions(model.mission_gradients(batch, sums))
+        model.gather(normalisers)
+        if not math.isfinite(terms.value + sums.value + model.density.log_priors.sum()):
+            raise ValueError(_DIVERGED)
+        log_p = scores.log_probabilities[: len(positives.weights)]
+        return terms.value + sums.value, positives.weights @ log_p + sums.value

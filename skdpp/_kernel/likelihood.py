@@ -32,12 +32,15 @@ class Density(NamedTuple):
     n_panels: int = 1
 
 
-class Evidence(NamedTuple):
+class BasketScores(NamedTuple):
     """What a density says of some baskets."""
 
     log_probabilities: np.ndarray  # (n_baskets,)
     posteriors: np.ndarray  # (n_baskets, n_missions): P(mission | basket), or no rows.
     slopes: np.ndarray  # Half of d log P / d t_j for each entry, or no rows.
+
+
+Evidence = BasketScores
 
 
 def evaluate(
@@ -47,11 +50,11 @@ def evaluate(
     *,
     posteriors: bool = False,
     slopes: bool = False,
-) -> Evidence:
+) -> BasketScores:
     """Score ``baskets``, keeping their posteriors and slopes on request."""
     width, dtype = density.traits.shape[1], density.traits.dtype
     n_missions = len(density.log_priors)
-    evidence = Evidence(
+    scores = BasketScores(
         np.empty(baskets.n_baskets),
         np.empty((baskets.n_baskets * posteriors, n_missions), dtype),
         np.empty((len(baskets.items) * slopes, width), dtype),
@@ -61,10 +64,10 @@ def evaluate(
     def run(rows: slice) -> None:
         work = make_workspace(sizes[rows].max(initial=0), width)
         posterior = np.empty(n_missions)
-        _evaluate(density, baskets, rows.start, rows.stop, work, posterior, evidence)
+        _evaluate(density, baskets, rows.start, rows.stop, work, posterior, scores)
 
     workers.map(run, baskets.chunks(_CHUNK_ITEMS))
-    return evidence
+    return scores
 
 
 @jit_in_place
@@ -75,7 +78,7 @@ def _evaluate(
     last: int,
     work: Workspace,
     posterior: np.ndarray,
-    out: Evidence,
+    out: BasketScores,
 ) -> None:
     for row in range(first, last):
         start = baskets.starts[row]

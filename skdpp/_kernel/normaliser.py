@@ -16,6 +16,13 @@ from typing import NamedTuple
 import numpy as np
 
 
+class NormaliserTerms(NamedTuple):
+    """A block of items' part of each mission's normaliser."""
+
+    logs: np.ndarray  # sum log(1 + d)
+    moments: np.ndarray  # G_c
+
+
 class Normalisers(NamedTuple):
     logs: np.ndarray  # log det(L_c + I)
     matrices: np.ndarray  # I + G_c
@@ -68,15 +75,16 @@ def quadratic_forms(
 
 def normaliser_terms(
     traits: np.ndarray, diagonal: np.ndarray, shares: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A block's part of sum log(1 + d) and of ``G``; writes ``a`` into ``shares``."""
-    logs = np.ones(len(traits), traits.dtype) @ np.log1p(diagonal, out=shares)
-    np.add(diagonal, 1, out=shares)
-    np.divide(diagonal, shares, out=shares)
-    return logs, moments(traits, shares)
+) -> NormaliserTerms:
+    """Also writes ``a`` into ``shares``, which may be ``diagonal`` itself."""
+    # log1p is several times slower, and a term below round-off is lost in the sum.
+    totals = diagonal + 1
+    np.divide(diagonal, totals, out=shares)
+    logs = np.ones(len(traits), traits.dtype) @ np.log(totals, out=totals)
+    return NormaliserTerms(logs, moments(traits, shares))
 
 
-def sum_terms(terms: Iterable[tuple[np.ndarray, np.ndarray]]) -> Normalisers:
+def sum_terms(terms: Iterable[NormaliserTerms]) -> Normalisers:
     """The normalisers, from the terms of every block."""
     blocks = iter(terms)
     logs, matrices = (term.astype(np.float64) for term in next(blocks))

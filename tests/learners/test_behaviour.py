@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import estimator_checks
 
 from skdpp import NCEDPP, ContrastiveDPP, LowRankDPP, MixtureDPP
-from skdpp._fit import trainer
+from skdpp._fit.trainer import Trainer
 from skdpp.baselines import CooccurrenceBaseline, PopularityBaseline
 from tests.learners.oracles import LEARNERS, all_subsets, learner, random_baskets
 
@@ -33,6 +33,12 @@ DEFAULTS = [
 ]
 
 
+def unlike_repeats(estimator):
+    reason = "The scale of the weights has no effect, so they are not exactly repeats."
+    forms = "dense", "sparse"
+    return {f"check_sample_weight_equivalence_on_{f}_data": reason for f in forms}
+
+
 def assert_same_model(first, second):
     assert_array_equal(first.components_, second.components_)
     assert_array_equal(first.diagonal_, second.diagonal_)
@@ -42,7 +48,9 @@ def assert_same_model(first, second):
 
 
 @pytest.mark.filterwarnings("default")
-@estimator_checks.parametrize_with_checks(DEFAULTS)
+@estimator_checks.parametrize_with_checks(
+    DEFAULTS, expected_failed_checks=unlike_repeats
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -113,12 +121,11 @@ def test_every_form_of_matrix_gives_the_same_model(form):
 
 
 @every_learner
-def test_order_does_not_matter_and_weights_equal_repeats(name):
+def test_order_does_not_matter_and_weight_zero_removes_a_row(name):
     weights = np.arange(len(X)) % 3
-    shuffled = np.random.default_rng(0).permutation(X.repeat(weights, axis=0))
-    assert_same_model(
-        learner(name).fit(X, sample_weight=weights), learner(name).fit(shuffled)
-    )
+    kept = np.random.default_rng(0).permutation(np.flatnonzero(weights))
+    first = learner(name).fit(X, sample_weight=weights > 0)
+    assert_same_model(first, learner(name).fit(X[kept]))
 
 
 def test_weights_that_sum_to_one_do_not_count_as_one_basket():
@@ -226,6 +233,7 @@ def test_verbose_alone_shows_a_progress_bar(capsys):
         ("low-rank", "similarity_penalty", -1),
         ("low-rank", "diagonal", "no"),
         ("low-rank", "max_iter", 0),
+        ("low-rank", "n_init", 0),
         ("low-rank", "tol", -1),
         *[("low-rank", "batch_size", bad) for bad in (0, "all", None)],
         *[("low-rank", "learning_rate", bad) for bad in (0, "fast", 1e3, 1e6)],
@@ -323,7 +331,7 @@ def test_a_bad_matrix_is_refused_by_every_method(bad, message):
         (lambda model: model.sample(size=1, given=[0, 1]), "size"),
         (lambda model: model.sample(10**12), "limit"),
         (lambda model: model.fit(X, sample_weight=-np.ones(200)), "sample_weight"),
-        (lambda model: model.fit(X, sample_weight=1e40), "sample_weight"),
+        (lambda model: model.fit(X, sample_weight=1e200), "sample_weight"),
         (lambda model: model.predict(sparse.csr_matrix(X[:, :5])), "5 features"),
     ],
 )
@@ -350,7 +358,7 @@ def test_unfitted_learners_say_so(name):
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_an_interrupted_fit_leaves_the_model_as_it_was(method, monkeypatch):
     model, twin = (learner("mixture", warm_start=True).partial_fit(X) for _ in range(2))
-    steps, real_step = iter(range(2)), trainer._step
+    steps, real_step = iter(range(2)), Trainer._step
 
     def step_twice(*args):
         if next(steps, None) is None:
@@ -358,7 +366,7 @@ def test_an_interrupted_fit_leaves_the_model_as_it_was(method, monkeypatch):
         return real_step(*args)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(trainer, "_step", step_twice)
+        patch.setattr(Trainer, "_step", step_twice)
         getattr(model, method)(X)
     assert_same_model(model.partial_fit(X), twin.partial_fit(X))
 

@@ -7,12 +7,15 @@ from scipy import sparse
 
 from skdpp._data.baskets import Baskets
 from skdpp._fit.data import TrainingSet, WeightedBaskets, entries_by_item
-from skdpp._fit.model import Model, Parameters, Penalties
+from skdpp._fit.item_loops import ItemTables, Penalties
+from skdpp._fit.model import MissionTables, Model, Parameters
+from skdpp._fit.objectives import mean_over_baskets
 from skdpp._kernel.likelihood import evaluate
 from skdpp._runtime.threads import Workers
 from tests.learners import oracles
 
 N_ITEMS, RANK = 11, 3
+REJECTED = np.array([[1, 1] + [0] * 9, [0, 1, 1, 1] + [0] * 7])
 
 
 def dense_rows(baskets):
@@ -26,31 +29,36 @@ def set_up(name, n_missions, n_panels):
     X = sparse.csr_matrix(X)
     baskets = Baskets.of_matrix(X)
     data = TrainingSet(baskets, np.ones(20), N_ITEMS)
-    shapes = (
-        (N_ITEMS, 8),
-        (N_ITEMS, 1),
-        (N_ITEMS, n_missions),
-        (n_missions, 1),
-        (n_missions, 1),
+    shapes = (N_ITEMS, 8), N_ITEMS, (N_ITEMS, n_missions)
+    parameters = Parameters(
+        ItemTables(*(0.5 * rng.standard_normal(shape) for shape in shapes)),
+        MissionTables(*0.5 * rng.standard_normal((2, n_missions))),
     )
-    parameters = Parameters(*(0.5 * rng.standard_normal(shape) for shape in shapes))
-    parameters.traits[:, RANK:] = 0
-    model = Model(parameters, data.census, Penalties(0.7, 1.3, 0.4), n_panels=n_panels)
+    parameters.items.traits[:, RANK:] = 0
+    model = Model(
+        parameters, data.popularity, Penalties(0.7, 1.3, 0.4), n_panels=n_panels
+    )
     model.refresh(Workers())
-    objective = oracles.learner(name)._objective(data, data.census, None)
+    if name == "squared":
+        objective = mean_over_baskets(np.square, lambda log_p: 2 * log_p)
+    elif name == "rejected":
+        learner = oracles.learner("dynamic").fit(X)
+        objective = learner._objective(data, data.popularity, REJECTED)
+    else:
+        objective = oracles.learner(name)._objective(data, data.popularity, None)
     positives = WeightedBaskets(baskets.view(slice(0, 12)), rng.uniform(0.05, 0.1, 12))
     return model, positives, *objective(positives, model, rng, Workers())
 
 
 def value_and_gradients(model, baskets, weigh, anchors=None):
     model.refresh(Workers())
-    evidence = evaluate(model.density, baskets, Workers(), posteriors=True, slopes=True)
-    weights = weigh(evidence.log_probabilities)
+    scores = evaluate(model.density, baskets, Workers(), posteriors=True, slopes=True)
+    terms = weigh(scores.log_probabilities)
     if anchors is not None:
-        weights = weights._replace(anchors=anchors)
-    pull = model.pull(entries_by_item(baskets, N_ITEMS), evidence, weights)
-    on_items, sums = model.item_gradients(slice(0, N_ITEMS), pull)
-    return weights.value + sums[-1], (*on_items, *model.mission_gradients(pull, sums))
+        terms = terms._replace(anchors=anchors)
+    batch = model.batch_terms(entries_by_item(baskets, N_ITEMS), scores, terms)
+    on_items, sums = model.item_gradients(slice(0, N_ITEMS), batch)
+    return terms.value + sums.value, (*on_items, *model.mission_gradients(batch, sums))
 
 
 @pytest.mark.parametrize(
@@ -59,13 +67,14 @@ def value_and_gradients(model, baskets, weigh, anchors=None):
         (name, 1, 1)
         for name in ("low-rank", "dynamic", "explicit", "product", "mixed", "nce")
     ]
+    + [("rejected", 1, 1), ("squared", 1, 1)]
     + [("mixture", 3, 1), ("mixture", 6, 2)],
 )
 def test_gradient_matches_finite_differences(name, n_missions, n_panels):
     model, _, baskets, weigh = set_up(name, n_missions, n_panels)
     anchors = np.linspace(-0.05, 0.1, baskets.n_baskets)
     _, gradients = value_and_gradients(model, baskets, weigh, anchors)
-    for table, gradient in zip(model.parameters, gradients, strict=True):
+    for table, gradient in zip((*model.items, *model.missions), gradients, strict=True):
         numeric = np.zeros_like(table)
         for cell in np.ndindex(table.shape):
             for sign in 1, -1:
@@ -78,7 +87,7 @@ def test_gradient_matches_finite_differences(name, n_missions, n_panels):
 
 def test_without_a_diagonal_the_gradient_is_along_the_sphere():
     model, _, baskets, weigh = set_up("low-rank", 1, 1)
-    traits = model.parameters.traits
+    traits = model.items.traits
     free = value_and_gradients(model, baskets, weigh)[1][0]
     model.diagonal = False
     radial = traits * ((free * traits).sum(axis=1) / (traits**2).sum(axis=1))[:, None]
@@ -88,7 +97,7 @@ def test_without_a_diagonal_the_gradient_is_along_the_sphere():
 
 
 def dense_log_probabilities(model, baskets):
-    traits, roots = model.parameters.traits, np.exp(model.density.log_diagonal / 2)
+    traits, roots = model.items.traits, np.exp(model.density.log_diagonal / 2)
     kernel = roots * (np.eye(N_ITEMS) + traits @ traits.T) * roots.T
     return oracles.log_probabilities(np.ones(1), kernel[None], dense_rows(baskets))
 
@@ -108,7 +117,7 @@ def test_nce_objective_is_equation_7():
         positives.weights,
         dense_rows(baskets),
     )
-    frequencies = model._priors[:, 0]
+    frequencies = model.priors.frequencies
     noise = np.where(rows, frequencies, 1 - frequencies).prod(axis=1)
     is_real = 1 / (1 + 0.5 * noise / np.exp(log_p))
     expected = (
@@ -116,3 +125,16 @@ def test_nce_objective_is_equation_7():
         + 0.5 * weights.sum() * np.log(1 - is_real[12:]).mean()
     )
     assert_allclose(weigh(log_p).value, expected * 1.5 / 0.5)
+
+
+def test_rejected_sets_are_judged_by_their_similarity_alone():
+    model, positives, baskets, weigh = set_up("rejected", 1, 1)
+    log_p, traits = dense_log_probabilities(model, baskets), model.items.traits
+    kernel = np.eye(N_ITEMS) + traits @ traits.T
+    similarity = kernel / np.sqrt(np.outer(kernel.diagonal(), kernel.diagonal()))
+    volumes = [np.linalg.det(similarity[row][:, row]) for row in REJECTED > 0]
+    weights = positives.weights
+    dynamic = np.average(log_p[12:15], weights=weights[:3])
+    rejected = np.log(np.add(volumes, 1e-3)).mean()
+    expected = 1.25 * weights @ log_p[:12] - weights.sum() * (dynamic + rejected) / 4
+    assert_allclose(weigh(log_p).value, expected)

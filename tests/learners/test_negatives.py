@@ -9,8 +9,9 @@ from scipy import sparse
 from skdpp._data.baskets import Baskets
 from skdpp._fit import negatives
 from skdpp._fit.data import TrainingSet, WeightedBaskets
-from skdpp._fit.model import Model, Penalties
-from skdpp._fit.start import parameters_of
+from skdpp._fit.item_loops import Penalties
+from skdpp._fit.model import Model
+from skdpp._fit.start import start_at_kernel
 from skdpp._runtime.threads import Workers
 from tests.learners import oracles
 
@@ -57,13 +58,12 @@ def test_product_negatives_follow_equation_6():
 def test_dynamic_negatives_follow_algorithm_1(data, proposals, basket):
     fitted, frequencies = (
         oracles.planted(N_ITEMS, 2, spread=0.5),
-        data.census.frequencies,
+        data.popularity.frequencies,
     )
-    model = Model(
-        parameters_of(fitted._kernel, data.census.base_log_qualities(0)),
-        data.census,
-        Penalties(0, 0, 0),
-    )
+    kernel, base = fitted._kernel, data.popularity.base_log_qualities(0)
+    logs = kernel.log_diagonal + np.log(kernel.free_gains)[:, None]
+    start = start_at_kernel(kernel.traits, logs, np.zeros(1), base, N_ITEMS, 2)
+    model = Model(start, data.popularity, Penalties(0, 0, 0))
     model.refresh(Workers())
     law = np.zeros(len(SUBSETS))
     for removed in np.flatnonzero(basket):
@@ -79,7 +79,10 @@ def test_dynamic_negatives_follow_algorithm_1(data, proposals, basket):
 
 
 def test_explicit_negatives_follow_algorithm_3(data, proposals):
-    X, frequencies = data.baskets.to_matrix(N_ITEMS).toarray(), data.census.frequencies
+    X, frequencies = (
+        data.baskets.to_matrix(N_ITEMS).toarray(),
+        data.popularity.frequencies,
+    )
     apart = 1 - (X.T * data.weights) @ X / data.weights.sum()
     law, absent = np.zeros(len(SUBSETS)), BASKET == 0
     for kept, removed in permutations(np.flatnonzero(BASKET), 2):
@@ -98,5 +101,5 @@ def test_explicit_negatives_follow_algorithm_3(data, proposals):
 @pytest.mark.parametrize("basket", [0 * BASKET, EYE[0], BASKET, np.ones(N_ITEMS, int)])
 def test_a_basket_with_no_possible_swap_stays(basket):
     data = TrainingSet(as_baskets(np.ones((3, N_ITEMS))), np.ones(3), N_ITEMS)
-    source = negatives.ExplicitNegatives(data, data.census.frequencies)
+    source = negatives.ExplicitNegatives(data, data.popularity.frequencies)
     assert (draw(source, basket, count=5) == basket).all()

@@ -21,11 +21,12 @@ from skdpp._signals.related_counts import (
 LONGEST_LIST = 100
 HINT = 1.0  # Evidence that proves nothing alone, but adds up over many companions.
 _LEAST_SHARED_CUSTOMERS = 4
-_LEAST_LIKENESS = 0.1
+# Items with no proven link to any other need the second, which chance seldom reaches.
+_LEAST_LIKENESS, _SURE_LIKENESS = 0.1, 0.5
 _WEAKEST = 0.2  # Of the best substitute's score.
 _MOST_TOGETHER = 0.5  # The share of the rarer item's orders, for any substitute.
 # The terms of a substitute's log-score; benchmarks/related.py judges them.
-_BASE_COMPANY, _CUSTOMERS, _STYLE, _ORDER_SIZE, _RARITY = 0.02, 1.5, 3.0, 1.2, 0.25
+_BASE_COMPANY, _CUSTOMERS, _STYLE, _ORDER_SIZE, _RARITY = 0.02, 2.0, 3.0, 1.2, 0.25
 _TOGETHER, _HALF_TOGETHER = 1.2, 0.5
 
 
@@ -151,13 +152,13 @@ def list_substitutes(
     """The items that company or customers vouch for, unless they are complements."""
     for row in range(len(block.scores)):
         item, n_partners = block.first + row, 0
-        if not likeness.is_linked[item]:
-            continue
         for other in block.candidates[: _find_candidates(block, likeness, item)]:
             company, evidence = block.company[other], block.customer_evidence[other]
             block.company[other] = block.customer_evidence[other] = 0.0
-            is_alike = company * (1 + evidence) > _LEAST_LIKENESS or evidence > proof
-            if other == item or not (is_alike and likeness.is_linked[other]):
+            are_linked = likeness.is_linked[item] and likeness.is_linked[other]
+            least = _LEAST_LIKENESS if are_linked else _SURE_LIKENESS
+            is_alike = company * (1 + evidence) > least or evidence > proof
+            if other == item or not is_alike:
                 continue
             if not n_partners:
                 n_partners = tally_partners(data, item, block.tallies, block.tallied)
@@ -172,7 +173,7 @@ def list_substitutes(
                 style += likeness.styles[item, axis] * likeness.styles[other, axis]
             log_odds = (
                 np.log(company + _BASE_COMPANY)
-                + _CUSTOMERS * np.log(1 + evidence * np.exp(-together / 2))
+                + _CUSTOMERS * np.log(1 + evidence * np.exp(-0.75 * together) / 3)
                 + _STYLE * style
                 + _RARITY * np.log(rarer / data.totals[item])
                 - _ORDER_SIZE

@@ -219,3 +219,15 @@ def test_the_new_baselines_survive_storage(orders, tmp_path):
         model.fit(X).save(tmp_path / "model")
         for stored in skdpp.load(tmp_path / "model"), pickle.loads(pickle.dumps(model)):
             assert_array_equal(stored.decision_function(X), model.decision_function(X))
+
+
+@pytest.mark.parametrize("Model", [CooccurrenceBaseline, EASEBaseline])
+def test_a_fitted_array_of_the_wrong_size_is_an_error(Model):
+    X = oracles.random_baskets(50, 9)
+    for other in Model().fit(X[:, :4]), Model().fit(np.tile(X, 30)):
+        for name in "frequencies_", "confidences_", "columns_", "weights_":
+            if hasattr(other, name):
+                model = Model().fit(X)
+                setattr(model, name, getattr(other, name))
+                with pytest.raises((ValueError, IndexError)):
+                    model.recommend(X)

@@ -130,5 +130,10 @@ class CooccurrenceBaseline(CountingBaseline):
         self.confidences_ = pairs
 
     def _make_ranker(self) -> Ranker:
-        lift = Lift(self.confidences_, np.array([1 / _TIE_BREAK, 0, 0, 0]))
+        pairs, shape = self.confidences_, self.frequencies_.shape * 2
+        if getattr(pairs, "format", None) != "csr" or pairs.shape != shape:
+            raise ValueError(
+                f"confidences_ must be a CSR matrix of shape {shape}. Fit again."
+            )
+        lift = Lift(pairs, np.array([1 / _TIE_BREAK, 0, 0, 0]))
         return Ranker(self._make_kernel(), lift)

@@ -13,6 +13,7 @@ _HOMES = {
     "LowRankDPP": "_estimators.single",
     "MixtureDPP": "_estimators.mixture",
     "Order": "_data.orders",
+    "RuledRecommender": "_estimators.rules",
     "SelectKDiverse": "_estimators.select_k",
     "ZonotopeSampler": "_estimators.zonotope",
     "load": "_runtime.model_file",

@@ -1,6 +1,7 @@
 """The Python side of ranking: chunks, threads and room."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -9,34 +10,41 @@ import numpy as np
 from skdpp._data.baskets import Baskets
 from skdpp._data.parameters import check_result_size
 from skdpp._kernel.kernel import Kernel
-from skdpp._kernel.likelihood import evaluate
-from skdpp._ranking.loops import (
-    fill_best,
-    fill_held_out_ranks,
-    fill_held_out_terms,
-    finish_dense,
-)
+from skdpp._ranking.best import Filters, Runs, fill_best
+from skdpp._ranking.context import Extras
+from skdpp._ranking.dense import finish_dense, make_trait_tiles, mission_posteriors
 from skdpp._ranking.tables import (
-    TILE,
     Lift,
-    Scratch,
+    Room,
+    Rules,
+    lay_out_lift,
     make_catalogue,
-    make_scratch,
+    make_room,
 )
-from skdpp._runtime.threads import Workers, map_chunks, spans
-from skdpp._runtime.vectors import aligned_zeros
+from skdpp._ranking.targets import Terms, fill_ranks, fill_terms
+from skdpp._runtime.threads import map_chunks, spans
 
-_CHUNK_ITEMS = 2048
+# Gives the extras of some of the carts: their rows, and those carts.
+ExtrasOf = Callable[[slice, Baskets], Extras]
+
+_CHUNK_ITEMS = 1024
 _DENSE_CHUNK_CELLS = 2**20
 _NO_ITEMS = np.zeros(0, np.int32)
-_NONE_EXCLUDED = Baskets.one(_NO_ITEMS)
+_NO_ROWS = Baskets(np.zeros(1, np.int64), _NO_ITEMS)
+_NO_EXTRAS = Extras(_NO_ROWS, np.zeros(0, np.float32))
+_NO_RUNS = Runs(np.zeros((0, 2), np.int64), _NO_ITEMS)
+_NO_FILTERS = Filters(
+    False, _NO_ITEMS.view(np.uint32), _NO_ITEMS, _NO_ROWS, _NO_RUNS, 0
+)
+_ONE_ROW = np.zeros(1, np.intp)
 _FEWER = "Ask for a smaller k, or pass fewer baskets at a time."
 
 
 class Ranker:
-    """Ranks the items that could join a basket. Many threads may share one.
+    """Ranks the items that could join a cart. Many threads may share one.
 
-    ``for_empty`` ranks in its place when there is nothing to condition on.
+    With a ``saturation`` a cart is any part of an order; without, it lacks one item.
+    ``for_empty`` ranks in this one's place when there is nothing to condition on.
     """
 
     def __init__(
@@ -44,126 +52,202 @@ class Ranker:
         kernel: Kernel,
         lift: Lift | None = None,
         for_empty: "Ranker | None" = None,
+        *,
+        saturation: float | None = None,
+        rules: Rules | None = None,
     ) -> None:
         self.kernel, self.n_items, self._for_empty = kernel, kernel.n_items, for_empty
-        self._catalogue = make_catalogue(kernel, lift)
-        self._idle: list[Scratch] = []
+        self._lift, self._saturation = lift, saturation
+        self._catalogue = make_catalogue(kernel, lift, saturation, rules)
+        self._idle: list[Room] = []
 
-    def _run(self, loop: Callable[..., None], baskets: Baskets, *args: Any) -> None:
-        capacity = (
-            len(baskets.items)
-            if baskets.n_baskets == 1
-            else baskets.sizes.max(initial=0)
+    def with_rules(self, rules: Rules) -> "Ranker":
+        """The same scores, with lists that obey ``rules`` at no cost to a call."""
+        for_empty = self._for_empty and self._for_empty.with_rules(rules)
+        return Ranker(
+            self.kernel, self._lift, for_empty, saturation=self._saturation, rules=rules
         )
-        try:
-            scratch = self._idle.pop()
-        except IndexError:
-            scratch = None
-        if scratch is None or len(scratch.work.rows) < capacity:
-            scratch = make_scratch(self._catalogue, 2 * capacity + 64)
-        loop(self._catalogue, scratch, baskets, *args)
-        self._idle.append(scratch)
+
+    def with_lift(self, lift: Lift) -> "Ranker":
+        twin, old = copy(self), self._catalogue
+        twin._lift = lift
+        twin._catalogue = old._replace(lift=lay_out_lift(lift, old.order, old.places))
+        return twin
 
     def best(
         self,
-        baskets: Baskets,
+        carts: Baskets,
         k: int,
         n_jobs: int | None,
         candidates: np.ndarray | None = None,
         excluded: Baskets | None = None,
+        *,
+        excluded_each: Baskets | None = None,
+        owned: Runs | None = None,
+        extras_of: ExtrasOf | None = None,
+        n_counted: int = 0,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The ``k`` best items of each basket and their probabilities."""
-        shape = baskets.n_baskets, k
+        """The ``k`` best items of each cart and their scores.
+
+        ``excluded`` is one row for all carts, or stands for ``excluded_each``.
+        """
+        shape = carts.n_baskets, k
         check_result_size(shape, _FEWER, itemsize=16)
         items, scores = np.empty(shape, np.intp), np.empty(shape)
-        places = _NO_ITEMS if candidates is None else self._catalogue.places[candidates]
-        unwanted = excluded or _NONE_EXCLUDED
-        is_shared = unwanted.n_baskets == 1
+        if excluded is not None and excluded.n_baskets != 1:
+            excluded, excluded_each = None, excluded
 
-        def run(rows: slice) -> None:
-            own = unwanted if is_shared else unwanted.view(rows)
-            filters = own, places, candidates is not None
-            self._run(
-                fill_best, baskets.view(rows), *filters, items[rows], scores[rows]
-            )
+        def run(ranker: Ranker, span: slice, *job: Any) -> None:
+            filters = _NO_FILTERS
+            if (
+                excluded
+                or excluded_each
+                or owned
+                or n_counted
+                or candidates is not None
+            ):
+                allowed = _NO_ITEMS if candidates is None else candidates
+                filters = Filters(
+                    candidates is not None,
+                    ranker._catalogue.places[allowed].view(np.uint32),
+                    excluded.items if excluded else _NO_ITEMS,
+                    excluded_each.view(span) if excluded_each else _NO_ROWS,
+                    Runs(owned.spans[span], owned.items) if owned else _NO_RUNS,
+                    n_counted,
+                )
+            ranker._call(fill_best, *job, filters, items[span], scores[span])
 
-        map_chunks(run, baskets.chunks(_CHUNK_ITEMS), n_jobs)
-        if self._for_empty and len(rows := baskets.of_size(0)):
-            own = unwanted if is_shared else unwanted.take(rows)
-            items[rows], scores[rows] = self._for_empty.best(
-                baskets.take(rows), k, n_jobs, candidates, own
-            )
+        self._map(run, carts, extras_of, n_jobs)
         return items, scores
 
-    def complete(self, baskets: Baskets, k: int, n_jobs: int | None) -> np.ndarray:
-        """Add the best item ``k`` times; -1 once a basket holds everything."""
-        check_result_size((baskets.n_baskets, k), _FEWER)
-        added = np.full((baskets.n_baskets, k), -1, np.intp)
+    def complete(
+        self, carts: Baskets, k: int, n_jobs: int | None, **options: Any
+    ) -> np.ndarray:
+        """Add the best item ``k`` times; -1 once none is left. Options are `best`'s."""
+        check_result_size((carts.n_baskets, k), _FEWER)
+        added = np.full((carts.n_baskets, k), -1, np.intp)
         for step in range(min(k, self.n_items)):
-            added[:, step] = self.best(baskets, 1, n_jobs)[0][:, 0]
+            best = self.best(carts, 1, n_jobs, n_counted=step, **options)[0]
+            added[:, step] = best[:, 0]
             if step + 1 < k:
-                baskets = baskets.extended(added[:, step : step + 1])
+                carts = carts.extended(best)
         return added
 
-    def dense(self, baskets: Baskets, n_jobs: int | None) -> np.ndarray:
-        """(n_baskets, n_items) next-item probabilities."""
-        shape = baskets.n_baskets, self.n_items
+    def dense(
+        self, carts: Baskets, n_jobs: int | None, extras_of: ExtrasOf | None = None
+    ) -> np.ndarray:
+        """(n_carts, n_items) next-item probabilities, whatever the rules."""
+        shape = carts.n_baskets, self.n_items
         check_result_size(
             shape, "Use recommend for the best items, or pass fewer baskets at a time."
         )
-        out, tiles = np.empty(shape), self._trait_tiles
+        out = np.empty(shape)
 
-        def run(rows: slice) -> None:
-            part = baskets.view(rows)
-            if self.kernel.n_missions == 1:
-                out[rows] = self.kernel.diagonal.T
+        def run(
+            ranker: Ranker, span: slice, rows: np.ndarray, part: Baskets, extras: Extras
+        ) -> None:
+            catalogue, scores = ranker._catalogue, out[span]
+            if ranker.kernel.n_missions == 1:
+                scores[rows] = catalogue.diagonal.T
             else:
-                evidence = evaluate(
-                    self.kernel.density, part, Workers(), posteriors=True
-                )
-                np.matmul(evidence.posteriors, self.kernel.diagonal.T, out=out[rows])
-            self._run(finish_dense, part, tiles, out[rows])
+                posteriors = mission_posteriors(catalogue, part)
+                np.matmul(posteriors, catalogue.diagonal.T, out=scores)
+            ranker._call(finish_dense, rows, part, extras, ranker._trait_tiles, scores)
 
-        map_chunks(
-            run, spans(len(out), max(_DENSE_CHUNK_CELLS // self.n_items, 32)), n_jobs
-        )
-        if self._for_empty and len(rows := baskets.of_size(0)):
-            out[rows] = self._for_empty.dense(baskets.take(rows[:1]), 1)
+        size = int(np.clip(_DENSE_CHUNK_CELLS // self.n_items, 32, 256))
+        self._map(run, carts, extras_of, n_jobs, spans(len(out), size))
         return out
 
     @cached_property
     def _trait_tiles(self) -> np.ndarray:
-        traits, n_tiles = self.kernel.traits, len(self._catalogue.screen)
-        table = np.zeros((n_tiles * TILE, traits.shape[1] + 1))
-        table[: self.n_items] = np.column_stack([traits, self.kernel.free_gains])
-        tiles = aligned_zeros((n_tiles, table.shape[1], TILE))
-        tiles[:] = table.reshape(n_tiles, TILE, -1).transpose(0, 2, 1)
-        return tiles
+        return make_trait_tiles(self.kernel)
 
     def held_out_ranks(self, baskets: Baskets, n_jobs: int | None) -> np.ndarray:
         """For each entry, given the rest of its basket: items ahead, and items tied."""
-        ranks = self._hold_out(fill_held_out_ranks, 2, baskets, n_jobs)
-        if self._for_empty and len(rows := baskets.of_size(1)):
-            ranks[baskets.starts[rows]] = self._for_empty.held_out_ranks(
-                baskets.take(rows), n_jobs
-            )
+        return self.rest_ranks(baskets, None, n_jobs)
+
+    def rest_ranks(
+        self,
+        carts: Baskets,
+        rests: Baskets | None,
+        n_jobs: int | None,
+        extras_of: ExtrasOf | None = None,
+    ) -> np.ndarray:
+        """The same for each entry of ``rests``, among the items not in its cart."""
+        ranks = np.empty((len((rests or carts).items), 2))
+        self._map_targets(
+            fill_ranks, carts, rests, extras_of, n_jobs, ranks.__getitem__
+        )
         return ranks
 
-    def held_out_terms(self, baskets: Baskets, n_jobs: int | None) -> np.ndarray:
-        """For each entry, the terms of its probability; see `fill_held_out_terms`."""
-        return self._hold_out(fill_held_out_terms, 4, baskets, n_jobs)
+    def terms(
+        self,
+        carts: Baskets,
+        rests: Baskets | None,
+        n_jobs: int | None,
+        extras_of: ExtrasOf | None = None,
+    ) -> Terms:
+        """For each entry of ``rests``, or else of the carts, given the others."""
+        table = np.empty((len(Terms._fields), len((rests or carts).items)))
 
-    def _hold_out(
+        def part(entries: slice) -> Terms:
+            return Terms(*table[:, entries])
+
+        self._map_targets(fill_terms, carts, rests, extras_of, n_jobs, part)
+        return Terms(*table)
+
+    def _map_targets(
         self,
         loop: Callable[..., None],
-        width: int,
-        baskets: Baskets,
+        carts: Baskets,
+        rests: Baskets | None,
+        extras_of: ExtrasOf | None,
         n_jobs: int | None,
-    ) -> np.ndarray:
-        out = np.empty((len(baskets.items), width))
+        output_for: Callable[[slice], Any],
+    ) -> None:
+        targets, holds_out = rests or carts, rests is None
 
-        def run(rows: slice) -> None:
-            self._run(loop, baskets.view(rows), out[baskets.entries(rows)])
+        def run(ranker: Ranker, span: slice, *job: Any) -> None:
+            out = output_for(targets.entries(span))
+            ranker._call(loop, *job, targets.view(span), holds_out, out)
 
-        map_chunks(run, baskets.chunks(_CHUNK_ITEMS), n_jobs)
-        return out
+        self._map(run, carts, extras_of, n_jobs, empty_size=int(holds_out))
+
+    def _map(
+        self,
+        run: Callable[..., None],
+        carts: Baskets,
+        extras_of: ExtrasOf | None,
+        n_jobs: int | None,
+        chunks: list[slice] | None = None,
+        empty_size: int = 0,
+    ) -> None:
+        """Call ``run(ranker, span, rows, carts, extras)`` until all are served."""
+
+        def serve(span: slice) -> None:
+            part = carts.view(span)
+            extras = extras_of(span, part) if extras_of else _NO_EXTRAS
+            if part.n_baskets == 1:  # Spare one cart the calls to NumPy below.
+                is_empty = self._for_empty and len(part.items) == empty_size
+                run(self._for_empty if is_empty else self, span, _ONE_ROW, part, extras)
+                return
+            are_empty = (part.sizes == empty_size) & bool(self._for_empty)
+            run(self, span, np.flatnonzero(~are_empty), part, extras)
+            if are_empty.any():
+                run(self._for_empty, span, np.flatnonzero(are_empty), part, extras)
+
+        if carts.n_baskets:
+            map_chunks(serve, chunks or carts.chunks(_CHUNK_ITEMS), n_jobs)
+
+    def _call(
+        self, loop: Callable[..., None], rows: np.ndarray, carts: Baskets, *args: Any
+    ) -> None:
+        capacity = len(carts.items) if carts.n_baskets == 1 else carts.sizes.max()
+        try:
+            room = self._idle.pop()
+        except IndexError:
+            room = None
+        if room is None or len(room.work.rows) < capacity:
+            room = make_room(self._catalogue, 2 * capacity + 64)
+        loop(self._catalogue, room, rows, carts, *args)
+        self._idle.append(room)

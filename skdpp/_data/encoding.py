@@ -1,6 +1,6 @@
 """Labelled baskets to columns, with what their orders know."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, compress, count, repeat
@@ -14,7 +14,7 @@ from skdpp._data.forms import PLAIN_BASKETS, Block, blocks_of
 from skdpp._data.labels import BINARY, FILLER, as_labels, is_missing, sort_labels
 from skdpp._data.orders import Order
 from skdpp._data.ragged import offsets, starts_of_runs
-from skdpp._data.times import to_days
+from skdpp._data.times import to_day, to_days
 from skdpp._data.vocabulary import Vocabulary
 
 _NO_ITEMS = Vocabulary()
@@ -135,7 +135,8 @@ def learn_encoding(
     """
     vocabulary = vocabulary or _NO_ITEMS
     numbers: dict[Any, int] = defaultdict(count().__next__)
-    numbered, details, names_filler = [], _Details(), False
+    numbered: deque[_Entries] = deque()
+    details, names_filler = _Details(), False
     with _hashing():
         for block in blocks_of(X, vocabulary):
             details.note(block)
@@ -155,7 +156,8 @@ def learn_encoding(
     is_other = columns < 0
     missed = list(compress(values, is_other.tolist()))
     columns[is_other] = _OtherLabels(vocabulary).columns_of(missed)
-    entries = (_Entries(sizes, columns.take(at)) for sizes, at in numbered)
+    released = (numbered.popleft() for _ in range(len(numbered)))
+    entries = (_Entries(sizes, columns.take(at)) for sizes, at in released)
     return vocabulary, details.added_to(_assemble(entries, len(vocabulary)))
 
 
@@ -204,8 +206,9 @@ def _encode_one(basket: Collection[Any], vocabulary: Vocabulary) -> Encoded | No
             column = vocabulary.find(label)
             if column < 0:
                 n_unknown += _is_item(label)
-            elif column not in known:
+            else:
                 known.append(column)
+        known = list(set(known))  # An item may be named in two spellings.
     known.sort()
     counts = np.array((0, len(known), n_unknown), np.int64)
     baskets = _new(Baskets, (counts[:2], np.array(known, np.int32)))
@@ -213,8 +216,8 @@ def _encode_one(basket: Collection[Any], vocabulary: Vocabulary) -> Encoded | No
     if type(basket) is Order:
         ids = None if basket._id is None else [basket._id]
         customers = None if basket._customer is None else [basket._customer]
-        if basket._time:
-            times, is_zoned = to_days((basket._time,))
+        if time := basket._time:
+            times, is_zoned = np.array((to_day(time),)), time.tzinfo is not None
     return _new(Encoded, (baskets, counts[2:], ids, customers, times, is_zoned))
 
 

@@ -1,7 +1,7 @@
 """Baskets from any library's data frames, and from 2-D arrays."""
 
 import re
-from collections.abc import Container, Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from decimal import Decimal
 from itertools import chain
 from numbers import Real
@@ -39,7 +39,7 @@ Rows = Sequence[Sequence[Any]]
 def baskets_from_frame(frame: nw.DataFrame[Any], known: Container[Any]) -> list[Any]:
     """Read a one-hot frame, a column of baskets, or a frame of labels."""
     if (holders := _flagged_rows(frame)) is not None:
-        return baskets_from_holders(holders, frame.columns, len(frame))
+        return _baskets_from_holders(holders, frame.columns, len(frame))
     columns = [column.to_list() for column in frame.iter_columns()]
     if len(columns) == 1 and any(map(is_collection, columns[0])):
         return columns[0]
@@ -58,7 +58,7 @@ def baskets_from_array(array: np.ndarray, known: Container[Any]) -> list[Any]:
     return array.tolist()
 
 
-def baskets_from_holders(
+def _baskets_from_holders(
     holders: list[np.ndarray], items: list[Any], n_baskets: int
 ) -> list[list[Any]]:
     """Give the baskets, from the rows that hold each item."""
@@ -74,11 +74,12 @@ def baskets_from_holders(
 
 def _flagged_rows(frame: nw.DataFrame[Any]) -> list[np.ndarray] | None:
     """Give the rows where each column says yes, or None unless all hold flags."""
-    native, holders = frame.to_native(), []
+    native = frame.to_native()
     if frame.shape[1] and hasattr(native, "sparse"):  # Narwhals would make it dense.
         columns = [column.array for _, column in native.items()]
         if all(map(_is_sparse_tally, columns)):
             return [stored.sp_index.indices[stored.sp_values > 0] for stored in columns]
+    holders: list[np.ndarray] = []
     for first in range(0, frame.shape[1], COLUMNS_AT_ONCE):
         if None in map(_as_flag, frame[:, first].head(MANY_ROWS).to_list()):
             return None
@@ -134,13 +135,17 @@ def _check_labels(rows: Rows, names: Sequence[Any], known: Container[Any]) -> No
     # A known number proves nothing: it may as well be an order's id.
     unknown = [x for x in labels if not (isinstance(x, str) and x in known)]
     is_named = not _are_numbered(names)
+    if is_named and names[0] in labels:
+        cause = f"The column name {names[0]!r} is an item too."
+        _refuse(cause, "If the header is the first basket, read it with header=None.")
     if (is_named and n_numbers) or (unknown and _has_column_apart(rows, is_named)):
         cause = f"The columns {list(names)[:6]} seem to mean different things."
         _refuse(cause, f"{_GROUP} For a one-hot frame, drop the ids. {_QUANTITIES}")
     if len(names) == 1 and (text := next(filter(_is_joined, unknown), None)):
         _refuse(f"Cells such as {text!r:.60} seem to list several items.", _SPLIT)
     unpadded = ([None if x == FILLER else x for x in row] for row in rows)
-    if unknown and (flaw := find_flaw(unpadded)):
+    # A tuple would print as markup.
+    if unknown and tuple not in map(type, labels) and (flaw := find_flaw(unpadded)):
         remedies = {"flags": _QUANTITIES, "packed": _SPLIT, "columns": _GROUP}
         _refuse(flaw.cause, remedies.get(flaw.kind, _GROUP))
 
@@ -175,43 +180,3 @@ def _refuse(cause: str, remedy: str) -> NoReturn:
         f"{cause} {remedy} If each row is a basket of labels after all, pass the rows "
         "as a list of sets."
     )
-
-
-_BASKET_COLUMN = re.compile(
-    r"(basket|order|transaction|trans|txn|invoice|receipt|bill|cart|ticket|session"
-    r"|customer|member|user)(id|no|nr|num|number|key)?|t?id"
-)
-_ITEM_COLUMN = re.compile(
-    r"(item|product|article|stock|sku)s?(id|no|nr|number|code|name|description)?"
-    r"|description"
-)
-
-
-def _find_column(pattern: re.Pattern[str], names: Iterable[Any]) -> Any:
-    for name in names:
-        if pattern.fullmatch(re.sub(r"[\W_]", "", str(name).lower())):
-            return name
-    return None
-
-
-def find_basket_column(names: Iterable[Any]) -> Any:
-    """Give the first name that is usual for a column of basket ids, or None."""
-    return _find_column(_BASKET_COLUMN, names)
-
-
-def find_item_column(names: Iterable[Any]) -> Any:
-    """Give the first name that is usual for a column of items, or None."""
-    return _find_column(_ITEM_COLUMN, names)
-
-
-def repeats_flags(rows: Sequence[Sequence[Any]]) -> bool:
-    """Tell whether rows repeat 0 or 1 as a matrix does, and baskets do not."""
-    n_repeating = 0
-    for row in rows:
-        flags = [_as_flag(cell) for cell in row if _is_filled(cell)]
-        n_repeating += max(flags.count(False), flags.count(True)) > 1
-    return 2 * n_repeating > len(rows)
-
-
-def _is_filled(cell: Any) -> bool:
-    return bool(cell) if isinstance(cell, str) else np.isscalar(cell) and cell == cell

@@ -56,12 +56,15 @@ def _convert(time: Any) -> datetime:
     raise ValueError
 
 
+def to_day(time: datetime) -> float:
+    """Give the days since 1970."""
+    return (time - (EPOCH if time.tzinfo is None else ZONED_EPOCH)) / DAY
+
+
 def to_days(times: Collection[datetime | None]) -> tuple[np.ndarray, bool]:
     """Give the days since 1970, NaN for None, and whether the times are zoned."""
-    is_zoned = next(filter(None, times), EPOCH).tzinfo is not None
-    epoch = ZONED_EPOCH if is_zoned else EPOCH
-    try:
-        days = [(time - epoch) / DAY if time else np.nan for time in times]
-    except TypeError:
-        raise ValueError(MIXED_ZONES) from None
-    return np.array(days), is_zoned
+    kinds = {time.tzinfo is not None for time in times if time}
+    if len(kinds) > 1:
+        raise ValueError(MIXED_ZONES)
+    days = (to_day(time) if time else np.nan for time in times)
+    return np.fromiter(days, np.float64, len(times)), True in kinds

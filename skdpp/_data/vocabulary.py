@@ -71,7 +71,7 @@ class Vocabulary(Collection[Any]):
         if len(missed):
             others = list(map(labels.__getitem__, missed.tolist()))
             respelled = {label: self.find(label) for label in set(others)}
-            found[missed] = list(map(respelled.get, others))
+            found[missed] = list(map(respelled.__getitem__, others))
         return found
 
     def unknown(self, values: Collection[Any]) -> list[Any]:

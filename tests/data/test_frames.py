@@ -77,6 +77,10 @@ REFUSED = {
     "long with no header": (long_table(PAIRS, as_word, names="01"), "group_baskets"),
     "ids beside lists": ({"ref": list(range(120)), "items": BASKETS}, "their column"),
     "ids beside labels": ({"ref": list(range(120)), **padded(BASKETS)}, "only the col"),
+    "a basket as header": (
+        {"tea": ["jam", "tea"], "jam": ["rye", None]},
+        "header=None",
+    ),
     "joined": ({"items": list(map(",".join, BASKETS))}, "Split"),
     "joined and short": ({"items": ["tea,jam", "milk"]}, "Split"),
     "joined otherwise": ({"items": list(map(" + ".join, BASKETS))}, "Split"),
@@ -143,3 +147,8 @@ def test_column_names_of_any_type_are_the_items():
         encoder = BasketEncoder()
         baskets = encoder.inverse_transform(encoder.fit_transform(frame))
         assert baskets == [[names[0]], [names[1], names[0]]]
+
+
+def test_tuples_are_labels_in_a_frame_too():
+    frame = pd.DataFrame([[("tea", 1), ("jam", 2)], [("tea", 1), None]])
+    assert BasketEncoder().fit(frame).items_.tolist() == [("jam", 2), ("tea", 1)]

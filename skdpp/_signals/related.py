@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import row_norms
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.ragged import offsets
@@ -30,6 +31,7 @@ _MARGIN = 1.0  # Proof is this much more evidence than the log of the catalogue'
 _COMPANY_POWER = 0.75
 _HALF_TRUSTED = 50  # A companion in this many orders has half its weight.
 _COMPANY_PRIOR = 30.0  # Added to a row's squared length, so that mere hints stay short.
+_OWN_WEIGHT = 0.7
 _MOST_KEEPERS = 300  # A companion links only the items that it weighs most for.
 _N_LANDMARKS, _N_STYLES, _N_EXEMPLARS = 512, 32, 2048
 _MOST_DRAWS, _LEAST_PAIR_WEIGHT = 200_000, 0.1
@@ -91,17 +93,18 @@ class RelatedItems:
     @derived
     def substitutes(self) -> sparse.csr_matrix:
         """Likeness less the tendency to be bought together, from 0 to 1."""
-        orders, customers = self._orders, self.shared_customers
-        kept_by = self.company.tocsc()
+        orders, customers = self._orders, self._shared_customers
+        kept_by = self._company.tocsc()
         for companion in np.flatnonzero(np.diff(kept_by.indptr) > _MOST_KEEPERS):
             weights = kept_by.data[slice(*kept_by.indptr[companion : companion + 2])]
             weights[np.argpartition(-weights, _MOST_KEEPERS)[_MOST_KEEPERS:]] = 0
         kept_by.eliminate_zeros()
         by_item = orders.index.to_matrix(orders.rows.n_baskets, bool)
         likeness = Likeness(
-            Lists.of_matrix(self.company),
+            Lists.of_matrix(self._company),
             Lists.of_matrix(kept_by),
             Lists.of_matrix(customers),
+            _lengths(customers, HINT),
             self.styles,
             by_item @ np.log(orders.rows.sizes) / orders.index.sizes.clip(1),
             self._have_proof(self._companions) | self._have_proof(customers),
@@ -109,26 +112,41 @@ class RelatedItems:
         return self._lists(loops.list_substitutes, orders, likeness, self._proof)
 
     @derived
-    def company(self) -> sparse.csr_matrix:
+    def substitute_lists(self) -> Lists:
+        return Lists.of_matrix(self.substitutes)
+
+    @derived
+    def _company(self) -> sparse.csr_matrix:
         """Each item's companions, as a row of length under 1."""
         company = self._companions.sorted_indices()
         n_orders = self._orders.index.sizes[company.indices]
         trust = n_orders / (n_orders + _HALF_TRUSTED)
         company.data = (company.data - HINT) ** _COMPANY_POWER * trust
-        lengths = np.sqrt(np.ravel(company.power(2).sum(axis=1)) + _COMPANY_PRIOR)
-        company.data /= lengths.repeat(np.diff(company.indptr))
+        company.data /= _lengths(company, _COMPANY_PRIOR).repeat(company.getnnz(axis=1))
         return company
 
     @derived
-    def shared_customers(self) -> sparse.csr_matrix:
+    def _shared_customers(self) -> sparse.csr_matrix:
         """The evidence that more customers buy both items than chance would give."""
         return self._lists(loops.list_shared_customers, self._orders.by_customer())
+
+    @derived
+    def traits(self) -> Lists:
+        """Unit rows of company, then shared customers, each with the item itself.
+
+        So two items overlap if they have partners in common, or are partners.
+        """
+        parts = [
+            normalize(part + sparse.diags(_OWN_WEIGHT * (part.getnnz(axis=1) > 0)))
+            for part in (self._company, normalize(self._shared_customers))
+        ]
+        return Lists.of_matrix(normalize(sparse.hstack(parts, format="csr")))
 
     @derived
     def styles(self) -> np.ndarray:
         """Unit rows: how each item's orders lean to or from the commonest items.
 
-        Unlike `company`, they use surpluses too slight to be listed, and deficits.
+        Unlike company, they use surpluses too slight to be listed, and deficits.
         """
         orders, n_items = self._orders, self._n_items
         ranked = np.argsort(-orders.totals, kind="stable")
@@ -189,3 +207,7 @@ class RelatedItems:
         parts = zip(*map_chunks(run, chunks, self._n_jobs), strict=True)
         sizes, partners, scores = map(np.concatenate, parts)
         return sparse.csr_matrix((scores, partners, offsets(sizes)), (n_items, n_items))
+
+
+def _lengths(matrix: sparse.csr_matrix, prior: float) -> np.ndarray:
+    return np.sqrt(row_norms(matrix, squared=True) + prior)

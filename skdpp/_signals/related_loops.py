@@ -25,9 +25,9 @@ _LEAST_SHARED_CUSTOMERS = 4
 _LEAST_LIKENESS, _SURE_LIKENESS = 0.1, 0.5
 _WEAKEST = 0.2  # Of the best substitute's score.
 _MOST_TOGETHER = 0.5  # The share of the rarer item's orders, for any substitute.
-# The terms of a substitute's log-score; benchmarks/related.py judges them.
-_BASE_COMPANY, _CUSTOMERS, _STYLE, _ORDER_SIZE, _RARITY = 0.02, 2.0, 3.0, 1.2, 0.25
-_TOGETHER, _HALF_TOGETHER = 1.2, 0.5
+# The terms of a substitute's odds, which benchmarks/related.py judges.
+_BASE_COMPANY, _HALF_CUSTOMERS, _HALF_CROWD, _HALF_APART = 0.02, 3.0, 0.05, 0.5
+_CUSTOMERS, _STYLE, _ORDER_SIZE, _RARITY, _APART = 1.5, 3.0, 1.2, 0.25, 1.2
 
 
 class Lists(NamedTuple):
@@ -48,6 +48,7 @@ class Likeness(NamedTuple):
     company: Lists  # Each item's companions, weighted.
     kept_by: Lists  # The items that have each companion.
     customers: Lists  # The evidence that two items share customers.
+    customer_lengths: np.ndarray  # Of those rows, and above 0.
     styles: np.ndarray
     log_sizes: np.ndarray  # By item: the mean over its orders.
     is_linked: np.ndarray  # By item: it has proof of a complement or shared customers.
@@ -152,9 +153,9 @@ def list_substitutes(
     """The items that company or customers vouch for, unless they are complements."""
     for row in range(len(block.scores)):
         item, n_partners = block.first + row, 0
-        for other in block.candidates[: _find_candidates(block, likeness, item)]:
+        candidates = block.candidates[: _find_candidates(block, likeness, item)]
+        for other in candidates:
             company, evidence = block.company[other], block.customer_evidence[other]
-            block.company[other] = block.customer_evidence[other] = 0.0
             are_linked = likeness.is_linked[item] and likeness.is_linked[other]
             least = _LEAST_LIKENESS if are_linked else _SURE_LIKENESS
             is_alike = company * (1 + evidence) > least or evidence > proof
@@ -166,26 +167,40 @@ def list_substitutes(
             lift = lift_of(data, item, other, tally.total)
             rarer = min(data.totals[item], data.totals[other])
             is_complement = evidence_of(lift, n_buyers(tally)) > proof
-            if is_complement or tally.total > _MOST_TOGETHER * rarer:
-                continue
-            style, together = -1.0, _TOGETHER * lift / (lift + _HALF_TOGETHER)
-            for axis in range(likeness.styles.shape[1]):
-                style += likeness.styles[item, axis] * likeness.styles[other, axis]
-            log_odds = (
-                np.log(company + _BASE_COMPANY)
-                + _CUSTOMERS * np.log(1 + evidence * np.exp(-0.75 * together) / 3)
-                + _STYLE * style
-                + _RARITY * np.log(rarer / data.totals[item])
-                - _ORDER_SIZE
-                * abs(likeness.log_sizes[item] - likeness.log_sizes[other])
-                - together
-            )
-            _offer(block, row, other, 1 / (1 + np.exp(-log_odds)))
+            if not is_complement and tally.total <= _MOST_TOGETHER * rarer:
+                odds = _odds(block, likeness, item, other, lift)
+                odds *= (rarer / data.totals[item]) ** _RARITY
+                _offer(block, row, other, odds / (1 + odds))
+        for other in candidates:
+            block.company[other] = block.customer_evidence[other] = 0.0
         for partner in block.tallied[:n_partners]:
             clear(block.tallies[partner])
         for slot in range(1, LONGEST_LIST):
             if block.scores[row, slot] < _WEAKEST * block.scores[row, 0]:
                 block.scores[row, slot] = 0.0
+
+
+@inline
+def _odds(
+    block: Block, likeness: Likeness, item: int, other: int, lift: float
+) -> float:
+    """The product of all that speaks for a substitute, and against it."""
+    customers, style, crowd = likeness.customers, 0.0, 0.0
+    for axis in range(likeness.styles.shape[1]):
+        style += likeness.styles[item, axis] * likeness.styles[other, axis]
+    for entry in range(customers.starts[other], customers.starts[other + 1]):
+        own = block.customer_evidence[customers.partners[entry]]
+        crowd += own * customers.scores[entry]
+    crowd /= likeness.customer_lengths[item] * likeness.customer_lengths[other]
+    size_gap = abs(likeness.log_sizes[item] - likeness.log_sizes[other])
+    apart = np.exp(-lift / (lift + _HALF_APART))
+    return (
+        (block.company[other] + _BASE_COMPANY)
+        * (1 + apart * block.customer_evidence[other] / _HALF_CUSTOMERS) ** _CUSTOMERS
+        * (1 + apart * crowd / _HALF_CROWD)
+        * np.exp(_STYLE * (style - 1) - _ORDER_SIZE * size_gap)
+        * apart**_APART
+    )
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Checks of basket matrices, column lists and weights."""
+"""Checks of basket matrices and column lists."""
 
 import math
 from copy import copy
@@ -11,11 +11,11 @@ from sklearn.utils.validation import validate_data
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.labels import read_labels
+from skdpp._data.weights import check_weights as check_weights
 from skdpp._runtime.compiler import jit_in_place
 
 _PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array
 _SMALLEST = math.ulp(0.0)
-_MAX_WEIGHT = 1e10
 
 
 def check_baskets(
@@ -183,47 +183,3 @@ def check_columns(name: str, columns: Any, n_items: int) -> np.ndarray:
             f"{name} holds column {outside[0]}, but the columns are 0 to {n_items - 1}."
         )
     return np.unique(array.astype(np.int32))
-
-
-def check_weights(sample_weight: Any, n_baskets: int) -> np.ndarray:
-    """Weights that are finite, not negative, and not all 0."""
-    if sample_weight is None:
-        return np.ones(n_baskets)
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(n_baskets, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    if weights.shape != (n_baskets,):
-        raise ValueError(
-            f"sample_weight has shape {weights.shape}; expected ({n_baskets},)."
-        )
-    if weights.min() < 0 or not weights.any():
-        raise ValueError(
-            "sample_weight must not be negative, and must not be all zero weights."
-        )
-    if weights.max() > _MAX_WEIGHT:
-        raise ValueError(
-            f"sample_weight must be at most {_MAX_WEIGHT:g}; scale it down."
-        )
-    return weights
-
-
-def weight_unit(weights: np.ndarray) -> float:
-    """The weight that counts as one basket, which sets how much the penalties matter.
-
-    Whole numbers are repeats. Any other weights are relative, and together count as
-    their effective sample size, so neither shares nor revenues mislead.
-    """
-    if (weights == weights.round()).all():
-        return 1.0
-    largest = weights.max()
-    return float(
-        largest * np.square(weights / largest).sum() / (weights / largest).sum()
-    )
-
-
-def check_repeats(sample_weight: Any, n_baskets: int) -> np.ndarray:
-    """Weights as numbers of baskets."""
-    weights = check_weights(sample_weight, n_baskets)
-    return weights / weight_unit(weights)

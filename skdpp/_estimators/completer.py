@@ -167,5 +167,5 @@ def _is_matrix(exclude: Any) -> bool:
     """Tell a row for each basket from one column, in a frame or in database rows."""
     if isinstance(exclude, list):
         return any(is_collection(row) and len(row) > 1 for row in exclude[:1])
-    shape = getattr(exclude, "shape", ())
+    shape: tuple[int, ...] = getattr(exclude, "shape", ())
     return len(shape) > 1 and (shape[1] != 1 or to_frame(exclude) is None)

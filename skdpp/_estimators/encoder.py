@@ -218,10 +218,6 @@ class BasketEncoder(TransformerMixin, StoredEstimator, auto_wrap_output_keys=Non
         check_is_fitted(self)
         return Vocabulary(self.items_)
 
-    @property
-    def _columns(self) -> dict[Any, int]:
-        return self._vocabulary.positions
-
     def _encode(self, baskets: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         is_strict = self.handle_unknown == "error"
         encoded = encode(baskets, self._vocabulary, refuses_unknown=is_strict)

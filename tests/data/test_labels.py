@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skdpp import BasketEncoder
+from skdpp import BasketEncoder, BasketRecommender
 from skdpp._data.encoding import encode, learn_encoding
 from skdpp._data.labels import read_labels
 from skdpp._data.vocabulary import Vocabulary
@@ -184,3 +184,26 @@ def test_a_matrix_excludes_for_each_basket(form, learner):
     exclude = form([[True, False, False, False], [False, True, False, False]])
     best = learner.recommend(np.zeros((2, 4)), 2, exclude=exclude)[0]
     assert best.tolist() == [[1, 2], [0, 2]]
+
+
+@pytest.fixture(scope="module")
+def shop():
+    baskets = [[1000 + i % 7, 1010 + i % 7, 1020 + i % 3] for i in range(210)]
+    return BasketRecommender(random_state=0).fit(baskets), baskets
+
+
+def test_a_recommender_fitted_on_numbers_answers_about_text(shop):
+    model, baskets = shop
+    assert model.recommend([["1003"]]) == model.recommend([[1003]])
+    assert model.predict([["1003", "1020.0", "", -1]]).tolist() == [1013]
+    as_text = [list(map(str, basket)) for basket in baskets]
+    assert model.score(as_text) == model.score(baskets) > 0
+
+
+@pytest.mark.parametrize("form", COLUMNS)
+def test_a_recommender_obeys_any_column_of_labels(shop, form):
+    model, make = shop[0], COLUMNS[form]
+    (kept,) = model.recommend(
+        [[1003]], candidates=make(["1013", "1021"]), exclude=make(["1013"])
+    )
+    assert [item for item, _ in kept] == [1021]

@@ -17,13 +17,13 @@ Rows = list[tuple[str, ...]]
 
 SAMPLE_SIZE = 1000
 MANY_ROWS = 20  # Fewer can look like a table by chance.
-MAX_POSITION = 12
+MAX_POSITION, MAX_CELLS = 12, 200
 LEAST_ODDS = 500  # Against a position's vocabulary being its own by chance.
 
 _FLAG = re.compile(r"(?i)true|false|yes|no|[tfynx?]|[01](\.0)?")
 _CODE = re.compile(r"[^\W\d]{0,8}[#_$£€-]?\d[\d\W]*(?:[A-Z][\d\W]*){0,2}|[\da-f-]{32,}")
 _MARKUP = re.compile(
-    r"""^-[12]$|^[-+*>|]+$|\d:\d|[-=]>|→|\s>\s|^#[A-Z]+:|</|["']:|^['"].*['"]$"""
+    r"""^-[12]$|^[-+*>|]+$|\d:\d|\dE\+\d|[-=]>|→|\s>\s|#[A-Z]+:|</|\)\s*\(|["']:|^['"].*['"]$"""
     r"|^(\w*\()?[\[{<(]([^\]}>)]*$|['\"{])|^[^\[{<(]*[\]}>)]$"
 )
 _COUNT = re.compile(
@@ -49,18 +49,16 @@ class Flaw(NamedTuple):
 
 def find_flaw(baskets: Iterable[Iterable[Any]], positions: bool = True) -> Flaw | None:
     """Test the first baskets, given with their padding and repeats, in their order."""
-    sample = (tuple(map(_as_text, row)) for row in islice(baskets, SAMPLE_SIZE))
+    head = islice(baskets, SAMPLE_SIZE)
+    sample = (tuple(map(_as_text, islice(row, MAX_CELLS))) for row in head)
     table = [row for row in dict.fromkeys(sample) if any(row)]
     rows = [tuple(filter(None, row)) for row in table]
     if not rows:
         return None
-    return (
-        (_flags(table) if positions else None)
-        or _packed(rows)
-        or _counts(rows)
-        or (_columns(table, rows) if positions else None)
-        or _markup(rows)
-    )
+    if flaw := (_flags(table) if positions else None) or _packed(rows) or _counts(rows):
+        return flaw
+    flaw = _columns(table, rows) if positions else None
+    return _markup([row[flaw.n_columns if flaw else 0 :] for row in rows]) or flaw
 
 
 def is_code(label: str) -> bool:
@@ -91,12 +89,13 @@ def _flags(table: Rows) -> Flaw | None:
 def _packed(rows: Rows) -> Flaw | None:
     labels = dict.fromkeys(chain.from_iterable(rows))
     are_single = all(len(row) == 1 for row in rows)
-    for mark in ("\t", ";", "|", ",", " + ", "/", " "):
-        packed = [label for label in labels if mark in label]
-        parts = [part.strip() for label in packed for part in label.split(mark)]
-        n_rows = sum(any(mark in label for label in row) for row in rows)
+    texts = list(map("\0".join, rows))
+    for mark in ("\t", ";", "|", ",", "->", ">", " + ", "/", " "):
+        n_rows = sum(mark in text for text in texts)
         if 3 * n_rows < len(rows) or (mark in "/ " and not are_single):
             continue
+        packed = [label for label in labels if mark in label]
+        parts = [part.strip() for label in packed for part in label.split(mark)]
         # Items stand alone too, or change places. The words of a name do neither.
         free = {*labels, *(label.split(mark)[0].strip() for label in packed)}
         later = [part.strip() for label in packed for part in label.split(mark)[1:]]
@@ -116,48 +115,55 @@ def _counts(rows: Rows) -> Flaw | None:
     spellings = Counter(names.get(label, label) for label in labels)
     varied = [label for label, name in names.items() if spellings[name] > 1]
     marked = [label for label, match in found.items() if match["by"] or match["mark"]]
-    n_twice = sum(len({names.get(x, x) for x in row}) < len({*row}) for row in rows)
-    if 20 * n_twice > len(rows) or len({*names.values()}) < 2:
-        return None
     is_varied = len({names[x] for x in varied}) > 1 and 3 * len(varied) > len(labels)
-    if is_varied or len(marked) > 0.9 * len(labels):
+    if not is_varied and (
+        len(marked) <= 0.9 * len(labels) or len({*names.values()}) < 2
+    ):
+        return None
+    if 20 * sum(len({names.get(x, x) for x in r}) < len({*r}) for r in rows) <= len(
+        rows
+    ):
         cause = f"Labels such as {(varied or marked)[0]!r:.60} seem to carry a quantity"
         return Flaw("markup", f"{cause} or other number beside the item. Remove it.")
     return None
 
 
 def _columns(table: Rows, rows: Rows) -> Flaw | None:
-    long = [row for row in rows if len(row) > 2]
+    long = [row for row in rows if len(row) > 3][:MANY_ROWS]
     kinds = {(i % 2, is_code(x)) for row in long for i, x in enumerate(row)}
     if len(long) > 1 and kinds in ({(0, True), (1, False)}, {(0, False), (1, True)}):
         cause = f"Rows such as {list(long[0])!r:.60} seem to give each item a quantity."
         return Flaw("markup", f"{cause} Remove the numbers.")
     for position in reversed(range(MAX_POSITION)):
-        if cause := _why_apart(table, position):
-            cause = f"Column {position + 1} {cause}, so it seems to hold no items."
+        if why := _why_apart(table, position):
+            cause = f"Column {position + 1} {why}, so it seems to hold no items."
             return Flaw("columns", cause, n_columns=position + 1)
-    if cause := _why_apart([row[::-1] for row in rows], 0, is_last=True):
-        return Flaw("markup", f"The last cell of each row {cause}. Remove it.")
+    if why := _why_apart([row[::-1] for row in rows], 0, is_last=True):
+        return Flaw("markup", f"The last cell of each row {why}. Remove it.")
     return None
 
 
 def _why_apart(table: Rows, position: int, is_last: bool = False) -> str | None:
     """Say how the cells at a position differ from those after it, if they do."""
-    rows = [row[position:] for row in table if any(row[position + 1 :])]
-    n_short = len(table) - len(rows)
-    rows = [tuple(filter(None, row)) for row in rows if row[0]]
-    if len(rows) < 2 or n_short > 1 + len(table) / 10:
+    rows = [
+        row for row in table if len(row) > position + 1 and any(row[position + 1 :])
+    ]
+    if len(table) - len(rows) > 1 + len(table) / 10:
+        return None
+    rows = [tuple(filter(None, row[position:])) for row in rows if row[position]]
+    if len(rows) < 2:
         return None
     own, rest = [row[0] for row in rows], [x for row in rows for x in row[1:]]
     n, n_own, counts = len(own), len({*own}), Counter(rest)
     is_apart = 50 * sum(label in counts for label in own) <= n
     example = f"({', '.join(label[:20] for label in own[:3])}, ...)"
 
+    some, others = own[:: 1 + n // 100], rest[:: 1 + len(rest) // 200]
     for kind_of, least in ((is_code, 3), (_shape, 5)):
-        kind, n_kind = Counter(map(kind_of, own)).most_common(1)[0]
-        n_alike = sum(n for label, n in counts.items() if kind_of(label) == kind)
+        kind, n_kind = Counter(map(kind_of, some)).most_common(1)[0]
+        n_alike = sum(kind_of(label) == kind for label in others)
         is_enough = n >= least or (kind is True and n_own == n == len(table))
-        if is_enough and n_kind >= 0.9 * n and 10 * n_alike < len(rest):
+        if is_enough and n_kind >= 0.9 * len(some) and 10 * n_alike < len(others):
             return f"has a kind of label of its own {example}"
 
     numbers = [int(label) for label in own if label.isdecimal()]
@@ -173,13 +179,13 @@ def _why_apart(table: Rows, position: int, is_last: bool = False) -> str | None:
 
     # The odds that no row, shuffled, would have put a recurring label here. A label
     # that repeats at this position says less, as baskets may be sorted.
-    odds = sum(log(len(r) / (1 + sum(counts[x] == 1 for x in r[1:]))) for r in rows)
-    odds *= (n_own / n) ** 0.5 * (2 * len(counts) <= len(rest))
+    odds = 0.0
+    if is_apart and 2 * len(counts) <= len(rest):
+        odds = sum(log(len(r) / (1 + sum(counts[x] == 1 for x in r[1:]))) for r in rows)
+        odds *= (n_own / n) ** 0.5 * (not is_last or n >= max(MANY_ROWS, 4 * n_own))
     are_unique = n_own == n >= MANY_ROWS and 2 * len({row[1] for row in rows}) <= n
     is_sorted = all(_key(row[0]) < _key(row[1]) for row in rows)
-    if is_last:
-        odds *= n >= max(MANY_ROWS, 4 * n_own)
-    if (is_apart and odds > log(LEAST_ODDS) * (1 + is_sorted)) or are_unique:
+    if odds > log(LEAST_ODDS) * (1 + is_sorted) or are_unique:
         return f"has a vocabulary of its own {example}"
     return None
 
@@ -198,8 +204,8 @@ def _markup(rows: Rows) -> Flaw | None:
     if 2 * len(found) > len(rows):
         return Flaw(
             "markup",
-            f"Labels such as {found[0]!r:.60} carry markup, as of a list, a sequence "
-            "or SPMF's utilities. Keep only the items.",
+            f"Labels such as {found[0]!r:.60} carry markup, as of a list, a sequence, "
+            "SPMF's utilities or a rounded number. Keep only the items.",
         )
     repeats = Counter(x for row in rows for x, n in Counter(row).items() if n > 1)
     for label, n_rows in repeats.most_common(1):

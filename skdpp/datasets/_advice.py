@@ -16,7 +16,7 @@ _ORDER = f"({_BASKET}){_SUFFIX}|t?id"
 _CUSTOMER = f"(customer|member|user|client|household){_SUFFIX}"
 _ITEM = f"(line)?(item|produ[ck]t|article|stock|sku)s?{_SUFFIX}|description"
 _HEADING = (
-    rf"({_ORDER}|{_CUSTOMER}|{_ITEM}|(list|of|purchase|bought|date|total|col(umn)?)d?)+s?"
+    rf"({_ORDER}|{_CUSTOMER}|{_ITEM}|(list|of|purchase|bought|date|total|value|col(umn)?)d?)+s?"
     r"|x|(item|product|article|col|column|field|unnamed|v|x)\d+"
 )
 
@@ -43,7 +43,7 @@ def refuse_other_layouts(file: Table, skip_columns: int, item_sep: str | None) -
     if flaw and flaw.kind == "flags":
         cause, advice = flaw.cause, {"layout": "one-hot"}
     elif (line := _last_heading(file, head, item_sep)) is not None:
-        cause = f"{file.name(line)}, {head.get(line, '')!r:.200}, seems a header."
+        cause = f"{file.name(line)}, {head.get(line, '')!r:.200}, may be a header."
         body = [row for number, row in head.items() if number > line]
         advice = _named_columns(head.get(line, []), body) or {"skip_rows": line}
         advice = advice if line or "item" in advice else {}
@@ -56,7 +56,7 @@ def refuse_other_layouts(file: Table, skip_columns: int, item_sep: str | None) -
         skipped = "".join(chain.from_iterable(row[: flaw.n_columns] for row in rows))
         if flaw.kind == "columns" and not (item_sep and item_sep in skipped):
             advice = {"skip_columns": skip_columns + flaw.n_columns}
-            advice = _long_columns(rows, flaw.n_columns, skip_columns) or advice
+            advice = _long_columns(rows, flaw.n_columns) or advice
     raise ReadError(cause, [*filter(None, [advice]), {"layout": "lines"}])
 
 
@@ -65,8 +65,8 @@ def _last_heading(
 ) -> int | None:
     """Give the last of the top lines whose labels recur nowhere, and are no items."""
     if file.names:
-        return 0
-    lines, rows = list(head), split_rows(list(head.values()), item_sep)
+        return 0 if file.names[1:] else None
+    lines, rows = list(head), [*map(list, split_rows(head.values(), item_sep))]
     if COMMENT.match(rows[0][0]):
         return next(n for n, r in file.rows() if r and not COMMENT.match(r[0])) - 1
     counts = Counter(chain.from_iterable(rows))
@@ -77,21 +77,23 @@ def _last_heading(
         words = [name for name in names if not name.isdigit()]
         if any(counts[word] > row.count(word) for word in words):
             break
-        cells = list(set(chain.from_iterable(body[:100])))
+        cells = list(set(chain.from_iterable(body[:MAX_TITLE_ROWS])))
         is_named = find_name(_HEADING, words) and not find_name(_HEADING, cells)
-        is_named = is_named or _named_columns(row, body)
+        is_named = is_named or bool(_named_columns(row, body))
         is_numbered = len(names) > 2 and names == list(map(str, range(len(names))))
         is_numbered &= {len(r) for r in body} == {len(row)} and (
             any(r[-1] == "" for r in body) or not all(map(is_code, cells))
         )
-        is_above_codes = len(body) > 2 and words and not any(map(is_code, names[:1]))
-        stands_apart = gaps[i] and not any(gaps[i + 1 :]) and words and len(names) < 3
-        if (
-            is_named
-            or is_numbered
-            or (is_above_codes and all(is_code(r[0]) for r in body if r))
-            or (stands_apart and len(body) > 2)
-        ):
+        is_above_codes = (
+            len(body) > 2
+            and 2 * len(words) >= len(names)
+            and any(
+                name and not is_code(name) and all(map(is_code, column))
+                for name, *column in zip(row, *body, strict=False)
+            )
+        )
+        stands_apart = gaps[i] and sum(gaps) == 1 and words and len(names) < 3
+        if is_named or is_numbered or is_above_codes or (stands_apart and body[2:]):
             last = lines[i]
         elif not words:
             break
@@ -111,18 +113,16 @@ def _named_columns(names: list[str], body: list[list[str]]) -> dict[str, Any]:
     return {"item": item} if names[1:] and any("[" in cell for cell in cells) else {}
 
 
-def _long_columns(rows: list[list[str]], n_apart: int, start: int) -> dict[str, Any]:
+def _long_columns(rows: list[list[str]], n_apart: int) -> dict[str, Any]:
     """Choose them by their cells, if some column of ids repeats."""
     columns = [set(column) for column in zip(*rows, strict=False)]
     if max(map(len, rows)) > len(columns) or n_apart < len(columns) - 2:
         return {}
-    is_id = [all(re.fullmatch(r"\D*\d+", x) for x in column) for column in columns]
-    repeat = [
-        i for i, column in enumerate(columns[:n_apart]) if len(column) < len(rows)
-    ]
-    basket = next((i for i in repeat if is_id[i]), 0)
+    repeat = [i for i, column in enumerate(columns) if 2 < len(column) < len(rows)]
+    ids = (i for i in repeat if all(re.fullmatch(r"\D*\d+", x) for x in columns[i]))
+    basket = next(ids, 0)
     others = [i for i, column in enumerate(columns) if i != basket and any(column)]
     named = [i for i in others if not any(map(is_code, columns[i]))]
     item = max(named, key=lambda i: len(columns[i]), default=others[0])
-    is_long = basket in repeat and all(row[item] for row in rows)
-    return {"basket": start + basket, "item": start + item} if is_long else {}
+    is_long = len(columns[basket]) < len(rows) and all(row[item] for row in rows)
+    return {"basket": basket, "item": item} if is_long else {}

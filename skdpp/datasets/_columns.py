@@ -10,6 +10,9 @@ import numpy as np
 
 from skdpp.datasets._errors import ReadError
 
+# How programs write that there is no customer or time. As an item, each is a label.
+NULLS = frozenset(r"NA N/A n/a #N/A <NA> NULL null \N NaN nan NaT None".split())  # noqa: SIM905
+
 
 class Column(NamedTuple):
     """Row ``i`` holds ``values[codes[i]]``."""
@@ -65,6 +68,8 @@ def clean(cell: str) -> str:
     """Drop outer spaces, nulls and byte-order marks; spell spaces and accents alike."""
     if not cell.isascii():
         cell = normalize("NFC", cell).replace("\xa0", " ")
+    elif cell.isprintable():
+        return cell.strip()
     return cell.strip().strip("\ufeff\u200b\0\x1a").strip()
 
 

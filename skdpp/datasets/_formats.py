@@ -17,12 +17,15 @@ from skdpp.datasets._tables import Parquet, Table, Text
 # An archive may unpack to this many times its size, within these bounds.
 MAX_RATIO, ALWAYS_BYTES, MAX_BYTES = 50, 256 * 10**6, 2 * 10**9
 MAX_SHEET_CELLS = 10**8
+ROW_BYTES = 8  # The least that a row of Parquet takes once it is read.
 
+_NO_DATA = re.compile(r"(?i)(^|/)(\.\w|readme|licen[cs]e|$)")
 # zipfile raises RuntimeError for a password, and json for too deep a nesting.
 _DAMAGE = (
     OSError,
     EOFError,
     RuntimeError,
+    SyntaxError,
     BadZipFile,
     zlib.error,
     csv.Error,
@@ -54,7 +57,7 @@ def _open(content: bytes, path: Path, encoding: str, sheet: str | int | None) ->
     limit = min(max(ALWAYS_BYTES, MAX_RATIO * len(content)), MAX_BYTES)
     if content.startswith(b"PK\3\4") and not _is_workbook(content):
         archive = ZipFile(BytesIO(content))
-        files = [f for f in archive.namelist() if not re.search(r"(^|/)(\.\w|$)", f)]
+        files = [f for f in archive.namelist() if not _NO_DATA.search(f)]
         if len(files) != 1:
             raise ReadError(f"The zip must hold one file, not {files!r:.200}.")
         _check_size(archive.getinfo(files[0]).file_size, limit)
@@ -67,7 +70,9 @@ def _open(content: bytes, path: Path, encoding: str, sheet: str | int | None) ->
     if sheet is not None:
         raise ReadError(f"{path} is no xlsx workbook, so it has no sheet {sheet!r}.")
     if content.startswith(b"PAR1\x15") or re.search(r"\.parquet(\.gz)?$", name):
-        return Parquet(content)
+        table = Parquet(content)
+        _check_size(ROW_BYTES * table.file.metadata.num_rows, limit)
+        return table
     if re.search(r"\.(json|jsonl|ndjson)(\.gz)?$", name):
         return _open_json(content.decode(encoding))
     if re.match(rb"PK[\3\5]|\xd0\xcf\x11|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd", content):
@@ -85,8 +90,8 @@ def _is_workbook(content: bytes) -> bool:
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
         raise ReadError(
-            f"The archive unpacks to more than the limit, {limit // 10**6:,} MB for "
-            "one of its size. If you trust it, unpack it yourself."
+            f"The file unpacks to more than the limit, {limit // 10**6:,} MB for "
+            "one of its size. If you trust it, unpack it yourself, or split it."
         )
 
 
@@ -115,7 +120,7 @@ def _open_workbook(content: bytes, sheet: str | int, limit: int) -> Table:
 
 def _open_json(text: str) -> Table:
     """Read lists or records: one a line, in a list, or as the values of an object."""
-    rows = json.loads("[" + re.sub(r"(?<=[\]}])(?=\s*\n\s*[\[{])", ",", text) + "]")
+    rows = json.loads("[" + re.sub(r"(?<=[\]}])(?= *[\r\n]\s*[\[{])", ",", text) + "]")
     while len(rows) == 1 and isinstance(whole := rows[0], list | dict):
         parts = list(whole.values()) if isinstance(whole, dict) else whole
         if not all(isinstance(part, list | dict) for part in parts):

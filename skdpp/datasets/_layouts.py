@@ -1,7 +1,8 @@
 """The three ways in which a file lays out baskets."""
 
+import re
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -15,14 +16,14 @@ from skdpp.datasets._advice import is_id_name
 from skdpp.datasets._columns import Column, clean, find_column, fold
 from skdpp.datasets._errors import ReadError
 from skdpp.datasets._long import LongTable
-from skdpp.datasets._separators import MARKS, drop_fractions, find_separator, split_rows
+from skdpp.datasets._separators import MARKS, find_separator, label_reader, split_rows
 from skdpp.datasets._tables import MAX_TITLE_ROWS, Table
 
 
 def read_lines(file: Table, skip_columns: int, item_sep: str | None) -> list[list[str]]:
     """Read one basket a line."""
-    rows = (row[skip_columns:] for line, row in file.rows() if line)
-    baskets = (dict.fromkeys(filter(None, row)) for row in split_rows(rows, item_sep))
+    cells = (row[skip_columns:] for line, row in file.rows() if line)
+    baskets = map(dict.fromkeys, map(filter, repeat(None), split_rows(cells, item_sep)))
     return list(map(list, filter(None, baskets)))
 
 
@@ -43,7 +44,11 @@ def read_one_hot(file: Table, skip_columns: int) -> list[list[str]]:
     for position in range(skip_columns, len(header)):
         name, (codes, cells) = header[position], columns[position].take(rows)
         flags = [FLAG_WORDS.get(cell.lower()) for cell in cells]
-        are_ids = len(cells) == len(rows) > 2 and {*flags} == {None}
+        are_ids = (
+            len(cells) == len(rows) > 2
+            and {*flags} == {None}
+            and max(map(len, cells)) > 2
+        )
         if are_ids or (is_id_name(name) and (position == 0 or None in flags)):
             continue
         is_bad = [flag is None or (flag and not name) for flag in flags]
@@ -56,6 +61,8 @@ def read_one_hot(file: Table, skip_columns: int) -> list[list[str]]:
                 [] if holders or any(flags) else [{"skip_columns": position + 1}],
             )
         holders[name] = np.array(flags, dtype=bool)[codes] | holders.get(name, False)
+    if not holders:
+        raise ReadError("The table has no column of flags.")
     matrix = np.array([*holders.values()]).reshape(len(holders), len(rows)).T
     return to_lists(
         offsets(matrix.sum(1)), matrix.nonzero()[1], object_array([*holders])
@@ -64,7 +71,7 @@ def read_one_hot(file: Table, skip_columns: int) -> list[list[str]]:
 
 def read_long(file: Table, wanted: dict[str, Any], item_sep: str | None) -> LongTable:
     """Read one item, or one cell of items, a row."""
-    if all(isinstance(name, str) for name in wanted.values()):
+    if is_named := all(isinstance(name, str) for name in wanted.values()):
         line, header = _find_header(file, list(wanted.values()))
         positions = [find_column(header, name) for name in wanted.values()]
     else:
@@ -73,23 +80,22 @@ def read_long(file: Table, wanted: dict[str, Any], item_sep: str | None) -> Long
     columns, lines = file.columns(line, len(header), positions)
     table = dict(zip(wanted, columns, strict=True))
 
-    is_data = np.zeros(len(lines), dtype=bool)  # Joined exports repeat their header.
-    for (codes, cells), position in zip(columns, positions, strict=True):
-        name = clean(header[position])
-        is_data |= np.array([name != clean(x) for x in cells], bool)[codes]
-    if line > file.n_skipped and columns[1:] and not is_data.all():
+    if is_named and columns[1:] and header[positions[-1]] in columns[-1].values:
+        is_data = np.zeros(
+            len(lines), dtype=bool
+        )  # Joined exports repeat their header.
+        for (codes, cells), i in zip(columns, positions, strict=True):
+            is_data |= np.array([clean(x) != clean(header[i]) for x in cells])[codes]
         rows = np.flatnonzero(is_data)
         table = {role: column.take(rows) for role, column in table.items()}
-        lines = [lines[row] for row in rows]
+        lines = [lines[row] for row in rows.tolist()]
     for role, (codes, cells) in table.items():
         if role == "item":
-            table[role] = Column(codes, split_rows(zip(cells), item_sep))
-        elif role not in ("time", "quantity"):
-            table[role] = Column(codes, drop_fractions(cells))
-    if "basket 0" not in table:
-        if all(len(items) < 2 for items in table["item"].values):
-            raise ReadError("Each row has one item, so name the basket's column too.")
-        table["basket 0"] = Column(np.arange(len(lines)), list(map(str, lines)))
+            table[role] = Column(codes, [*map(list, split_rows(zip(cells), item_sep))])
+        elif role not in ("time", "quantity") and re.search("[.,]0", "".join(cells)):
+            table[role] = table[role].map(label_reader(cells))
+    if "basket 0" not in table and all(len(x) < 2 for x in table["item"].values):
+        raise ReadError("Each row has one item, so name the basket's column too.")
     return LongTable(table, lambda row: file.name(lines[row]))
 
 

@@ -12,14 +12,11 @@ import numpy as np
 from skdpp._data.labels import as_builtin, is_missing
 from skdpp._data.orders import Order
 from skdpp._data.ragged import object_array, offsets, starts_of_runs, to_lists
-from skdpp.datasets._columns import CellError, Column, clean, fold
+from skdpp.datasets._columns import NULLS, CellError, Column, clean, fold
 from skdpp.datasets._dates import read_times
 from skdpp.datasets._errors import ReadError
 
-# How programs write that there is no customer or time. As an item, each is a label.
-_NULLS = frozenset(["NA", "N/A", "n/a", "#N/A", "NULL", "null", r"\N", "NaN", "nan"])
-_NULLS |= {"None", "<NA>", "NaT"}
-_ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+\d+")
+_ROUNDED = re.compile(r"\d([.,]\d+[Ee]\+\d+|[Ee]\+[1-9]\d)")
 # Only the sign matters, so commas and points may mark decimals or thousands.
 _QUANTITY = re.compile(r"([-+\u2212(]?) ?([\d.,' ]*\d[.,]?)(?:[Ee][-+]?\d+)?([-)]?)")
 
@@ -42,12 +39,15 @@ def name_columns(
         if name is not None:
             names[role] = name
     if fold(item) in map(fold, names.values()):
-        raise ValueError(f"item must be a column of its own; {item!r} is given twice.")
+        raise ValueError(f"item must be a column of its own; got {item!r} twice.")
     return {**names, "item": item}
 
 
 class LongTable:
-    """Columns by role. A cell of "item" holds one label, or a list of them."""
+    """Columns by role. A cell of "item" holds one label, or a list of them.
+
+    With no column for the basket, each row is an order that has no id.
+    """
 
     def __init__(
         self, columns: dict[str, Column], name_row: Callable[[int], str]
@@ -103,7 +103,7 @@ class LongTable:
                     f"{self.name_row(nameless[0])} has an item but no basket id. Fill "
                     "in the missing ids, or drop their rows."
                 )
-        groups = keys[0].codes
+        groups = keys[0].codes if keys else np.arange(len(self.columns["item"].codes))
         for key in keys[1:]:
             pairs = groups * len(key.values) + key.codes
             groups = np.unique(pairs, return_inverse=True)[1]
@@ -112,13 +112,14 @@ class LongTable:
         numbers = np.full(groups.max() + 1, -1)
         numbers[groups[firsts]] = np.arange(len(firsts))
         parts = [object_array(key.values)[key.codes[firsts]].tolist() for key in keys]
-        ids = list(zip(*parts, strict=True)) if len(parts) > 1 else parts[0]
-        return numbers[groups], ids
+        if len(parts) > 1:
+            return numbers[groups], list(zip(*parts, strict=True))
+        return numbers[groups], parts[0] if parts else [None] * len(firsts)
 
     def _customers(self, order_of_row: np.ndarray, ids: list[Any]) -> list[Any]:
         if "customer" not in self.columns:
             return [None] * len(ids)
-        codes, labels = self._labels("customer", _NULLS)
+        codes, labels = self._labels("customer", NULLS)
         rows = np.flatnonzero((codes > 0) & (order_of_row >= 0))
         owners = order_of_row[rows]
         chosen = _first_of_each(owners, codes[rows], len(ids))
@@ -184,7 +185,7 @@ def _first_of_each(owners: np.ndarray, codes: np.ndarray, n: int) -> np.ndarray:
 
 
 def _is_null(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and value in _NULLS)
+    return value is None or (isinstance(value, str) and value in NULLS)
 
 
 def _read_cell(cell: Any) -> Any:
@@ -194,7 +195,7 @@ def _read_cell(cell: Any) -> Any:
 
 
 def _read_label(cell: Any) -> Any:
-    if type(cell) is int:
+    if type(cell) is int or (type(cell) is str and cell.isascii() and cell.isalnum()):
         return cell
     label = _read_cell(cell)
     if isinstance(label, str):

@@ -111,7 +111,7 @@ def read_baskets(
             return _read(**arguments)
         except ReadError as error:
             ways = (_follow(arguments, way, MAX_STEPS) for way in error.advice)
-            advice = [way for way in ways if way] or error.advice
+            advice = [*{str(way): way for way in ways if way}.values()] or error.advice
             raise ReadError(error.cause, advice) from None
 
 
@@ -148,8 +148,11 @@ def _read(
         file.sep, file.n_skipped = sep or file.sep, max(skip_rows, file.n_skipped)
         baskets: list[Any]
         if is_long:
-            baskets = read_long(file, wanted, item_sep).orders(time_format)
-            if layout == "auto" and (flaw := find_flaw(baskets, positions=False)):
+            table = read_long(file, wanted, item_sep)
+            baskets, cells = table.orders(time_format), table.columns["item"].values
+            are_whole = any(len(cell) > 2 for cell in cells)
+            flaw = find_flaw(cells if are_whole else baskets, positions=are_whole)
+            if flaw and layout == "auto":
                 advice = [{"item_sep": flaw.mark}] if flaw.mark and not item_sep else []
                 raise ReadError(flaw.cause, [*advice, {"layout": "long"}])
         else:

@@ -2,23 +2,24 @@
 
 import ast
 import re
-import sys
-from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 from skdpp._data.plausibility import SAMPLE_SIZE, find_flaw
-from skdpp.datasets._columns import clean
+from skdpp.datasets._columns import NULLS, clean
 from skdpp.datasets._errors import ReadError
 
 MARKS = "\t;|,"  # The rarer a mark is in a name, the earlier it comes.
-COMMENT = re.compile(r"@[A-Z_]{4,}\b|[#%]+(\s|$)|```")
+COMMENT = re.compile(r"@[A-Z_]{4,}\b|[#%]+(\s|$)")
 
-_ENDS, _NULLS = ("]", "}", ")"), ("None", "null", "NULL", "nan")
 _QUOTED_CELL = re.compile(rf'(?<![^ {MARKS}])"(?:[^"]|"")*"(?![^\s{MARKS}])')
 _SPACED_CODES = re.compile(r"(?:(?:[A-Za-z_#-]*+\d[\w.:-]*+|\w)(?: +|$))++")
+_WHOLE = re.compile(r"(-?(0|[1-9]\d*)([.,]0)?)?")
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BARE = r"""[^,'"\s\[\]{}](?:[^,\[\]{}])*+"""
+_CLOSED = re.compile(r"(?s)\[.*\]|\{.*\}|(c|list|array|\w{0,6}set)?\(.*\)")
 _LIST = re.compile(
     rf"(?:(?:c|list|array|\w*set)?\()?[\[{{]?((?:{_QUOTED}|[\s,]++|(?!:){_BARE})*+)[\]}}]?\)?"
 )
@@ -26,72 +27,75 @@ _LIST = re.compile(
 
 def is_list(cell: str) -> bool:
     """Tell whether a cell is a list as Python, JSON, NumPy, R or SQL write one."""
-    is_closed = re.fullmatch(r"(?s)\[.*\]|\{.*\}|(c|list|array|\w*set)?\(.*\)", cell)
-    return bool(is_closed and _LIST.fullmatch(cell))
+    return bool(_CLOSED.fullmatch(cell := cell.strip()) and _LIST.fullmatch(cell))
 
 
-def drop_fractions(labels: list[str]) -> list[str]:
-    """Undo the ".0" that missing values give to ids, unless other decimals occur."""
-    decimals = [x for x in labels if "." in x and re.fullmatch(r"\s*\d+\.\d+\s*", x)]
-    if not decimals or not all(x.rstrip().endswith(".0") for x in decimals):
-        return labels
-    whole = {x: x.strip().removesuffix(".0") for x in decimals}
-    return [whole.get(label, label) for label in labels]
+def label_reader(sample: Iterable[str]) -> Callable[[str], str]:
+    """Give a function that cleans cells such as these, and each of them only once.
 
+    Missing values give a column of whole numbers a ".0", which it undoes.
+    """
+    cells = map(clean, dict.fromkeys(sample))
+    are_whole = all(cell in NULLS or _WHOLE.fullmatch(cell) for cell in cells)
 
-def split_rows(rows: Iterable[Sequence[str]], item_sep: str | None) -> list[list[str]]:
-    """Give the labels in each row's cells. Each distinct cell is read once."""
-    cells: dict[str, str] = {}
-    table = [list(map(cells.setdefault, row, row)) for row in rows]
-    labels = dict(zip(cells, drop_fractions(list(map(clean, cells))), strict=True))
-    lists = {cell for cell, x in labels.items() if x.endswith(_ENDS) and is_list(x)}
-    if 2 * sum(not lists.isdisjoint(row) for row in table) < len(table):
-        lists = set()
-    for cell, label in labels.items():
-        if "\n" in label and cell not in lists and item_sep != "\n":
+    @cache
+    def read(cell: str) -> str:
+        label = clean(cell)
+        if "\n" in label:
             raise ReadError(
                 f"The item {label!r:.60} runs over several lines. Remove the line "
                 "break or the stray quote."
             )
-        labels[cell] = "" if label.startswith("```") else label
-    if not lists and not item_sep:
-        return [list(map(labels.__getitem__, row)) for row in table]
-    parts = {c: _split(label, c in lists, item_sep) for c, label in labels.items()}
-    return [list(chain.from_iterable(map(parts.__getitem__, row))) for row in table]
+        has_fraction = are_whole and label.endswith((".0", ",0"))
+        return label[:-2] if has_fraction and _WHOLE.fullmatch(label) else label
+
+    return read
 
 
-def _split(cell: str, is_listed: bool, item_sep: str | None) -> list[str]:
+def split_rows(rows: Iterable[Any], item_sep: str | None) -> Iterator[Iterator[str]]:
+    """Give the labels in each row's cells, which may be lists or hold ``item_sep``."""
+    head = list(islice(rows := iter(rows), SAMPLE_SIZE))
+    ends = [row[-2:] for row in head[:: 1 + len(head) // 50]]
+    has_lists = 2 * sum(any(map(is_list, cells)) for cells in ends) >= len(ends)
+    if has_lists or item_sep:
+        split = cache(partial(_split, has_lists=has_lists, item_sep=item_sep))
+        head = [[*chain.from_iterable(map(split, row))] for row in head]
+        rows = (chain.from_iterable(map(split, row)) for row in rows)
+    read = label_reader(chain.from_iterable(head))
+    return map(partial(map, read), chain(head, rows))
+
+
+def _split(cell: str, has_lists: bool, item_sep: str | None) -> list[str]:
     labels = [cell]
-    if is_listed:
-        body = re.sub(r"^\w*\(?[\[{]?|[\]}]\)?$|\)$", "", cell)
+    if has_lists and is_list(cell):
+        body = re.sub(r"^\w*\(?[\[{]?|[\]}]\)?$|\)$", "", cell.strip())
         spaced = re.fullmatch(r"[\d\s.]*", body)  # NumPy writes no commas.
         tokens = body.split() if spaced else re.findall(f"{_QUOTED}|{_BARE}", body)
-        labels = drop_fractions([_unquote(x) for x in tokens if x not in _NULLS])
-    if item_sep:
-        labels = [clean(part) for label in labels for part in label.split(item_sep)]
-    return list(map(sys.intern, labels))
+        labels = [_unquote(token) for token in tokens if token not in NULLS - {"NA"}]
+    return item_sep.join(labels).split(item_sep) if item_sep else labels
 
 
 def _unquote(label: str) -> str:
     if label[0] in "'\"" and "\\" in label:  # JSON writes surrogates, and may write \/.
         label = ast.literal_eval(label.replace("\\/", "/"))
-        return clean(label.encode("utf-16", "surrogatepass").decode("utf-16"))
-    return clean(label[1:-1] if label[0] in "'\"" else label)
+        return label.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return label[1:-1] if label[0] in "'\"" else label
 
 
 def find_separator(file: Any) -> str:
     """Give the separator, or refuse a file that can be read in two ways."""
 
-    def sample(pattern: str) -> Iterable[str]:
+    def sample(pattern: str) -> list[str]:
         lines = filter(re.compile(pattern).search, map(str.strip, file.lines()))
-        return islice((line for line in lines if not COMMENT.match(line)), SAMPLE_SIZE)
+        return list(islice(filterfalse(COMMENT.match, lines), SAMPLE_SIZE))
 
-    if 2 * sum(map(is_list, sample("."))) > len(list(sample("."))):
+    lines = sample(".")
+    if 2 * sum(map(is_list, lines)) > len(lines):
         return "\n"
-    lines = [_QUOTED_CELL.sub("_", line) for line in sample(".")]
+    lines = [_QUOTED_CELL.sub("_", line) for line in lines]
     spaced = [line for line in lines if " " in line]
     n_codes = sum(_SPACED_CODES.fullmatch(line) is not None for line in spaced)
-    n_marked = sum(any(mark in line for mark in MARKS) for line in lines)
+    n_marked = len(list(filter(re.compile(f"[{MARKS}]").search, lines)))
     if n_codes > max(4 * n_marked, len(spaced) / 2):
         return " "
     # The file may be sorted by the size of its baskets, so look past the first lines.
@@ -110,11 +114,15 @@ def find_separator(file: Any) -> str:
         cause = f"Both {best!r} and {rival!r} could separate the items."
         raise ReadError(cause, [{"sep": mark} for mark in marks])
 
-    spaced = spaced or list(sample(" "))
+    # Items change places and combine, and names recur whole.
+    spaced = spaced or sample(" ")
+    words = [word for line in set(spaced) for word in line.split()]
     flaw = find_flaw([line] for line in spaced + lines)
-    if any("_" in line.split() for line in spaced) or (flaw and flaw.mark == " "):
+    words_combine = "_" in words or len({*spaced}) > 3 * len({*words})
+    if flaw.mark == " " if flaw and flaw.mark else words_combine:
         return " "
-    if not spaced or (flaw and flaw.kind == "markup") or len({*lines}) < len(lines):
+    words_keep_to_a_line = len({*words}) == len(words) and len({*lines}) < len(lines)
+    if 2 * len({*spaced}) <= len(spaced) or words_keep_to_a_line or flaw:
         return ","
     cause = f"The line {spaced[0]!r:.60} could be several items or one."
     raise ReadError(cause, [{"sep": " "}, {"sep": ","}])

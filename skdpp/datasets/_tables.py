@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from skdpp._data.plausibility import SAMPLE_SIZE
@@ -24,6 +24,8 @@ def as_text(cell: Any) -> str:
         return str(int(cell)) if abs(cell) < 1e15 else f"{cell:E}"
     if isinstance(cell, list | dict):
         return json.dumps(cell, default=str, ensure_ascii=False)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
     return "" if cell is None or cell != cell else str(cell)
 
 
@@ -54,7 +56,8 @@ class Table:
 
     def columns(self, after_line: int, width: int, positions: list[int]) -> Columns:
         """Give some of the columns of the rows after a line."""
-        lines, cells = [], []
+        lines = []
+        cells: list[str] = []
         for line, row in self.rows():
             if line > after_line:
                 if len(row) > width and any(map(clean, row[width:])):
@@ -103,23 +106,35 @@ class Text(Table):
     def lines(self) -> Iterator[str]:
         """Give the lines after the skipped ones."""
         text = io.TextIOWrapper(io.BytesIO(self.content), self.encoding)
-        return islice(text, self.n_skipped, None)
+        lines = islice(text, self.n_skipped, None)
+        if self.content.startswith(b"```"):  # Copied with its fence from Markdown.
+            return ("\n" if line.startswith("```") else line for line in lines)
+        return lines
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        lines, sep, line = self.lines(), self.sep or ",", self.n_skipped + 1
-        if sep == "\n":
-            yield from enumerate(([text] for text in lines), line)
-            return
+        lines, sep = self.lines(), self.sep or ","
+        is_plain = b'"' not in self.content and (sep != " " or self.content.isascii())
+        if not is_plain and sep != "\n":
+            return self._quoted_rows(lines, sep)
+        cells = map(
+            str.split,
+            map(str.rstrip, lines, repeat("\n")),
+            repeat(sep.strip(" ") or None),
+        )
+        return enumerate(cells, self.n_skipped + 1)
+
+    def _quoted_rows(self, lines: Iterator[str], sep: str) -> Iterator[Any]:
         if sep == " ":
             lines = (text.replace("\t", " ") for text in lines)
         # A quote that is never closed swallows this last line.
         reader = csv.reader(chain(lines, "\n\0"), delimiter=sep, skipinitialspace=True)
+        start, line, last_row = self.n_skipped, self.n_skipped + 1, ["\0"]
         for row in reader:
-            end = self.n_skipped + reader.line_num
-            if end > line and _swallows_rows(row, sep):
+            if start + reader.line_num > line and _swallows_rows(row, sep):
                 raise ReadError(f"A quote on line {line} is not closed in its cell.")
-            yield line, row
-            line = end + 1
+            if row != last_row:
+                yield line, row
+            line = start + reader.line_num + 1
 
     def columns(self, after_line: int, width: int, positions: list[int]) -> Columns:
         """Let Arrow read a regular table: a full row a line, quoted as usual."""
@@ -129,18 +144,19 @@ class Text(Table):
         names = list(map(str, range(width)))
         types = {names[position]: pa.string() for position in positions}
         n_lines = self.content.count(b"\n") + (not self.content.endswith(b"\n"))
+        encoding = self.encoding.removesuffix("-sig")  # Arrow skips the mark itself.
         with suppress(pa.ArrowInvalid):
             table = arrow.read_csv(
                 pa.BufferReader(self.content),
                 arrow.ReadOptions(
-                    skip_rows=after_line, column_names=names, encoding=self.encoding
+                    skip_rows=after_line, column_names=names, encoding=encoding
                 ),
                 arrow.ParseOptions(delimiter=self.sep, ignore_empty_lines=False),
                 arrow.ConvertOptions(column_types=types, include_columns=list(types)),
             )
             columns = [Column.from_arrow(table[names[i]]) for i in positions]
             cells = "\0".join(chain([""], *(column.values for column in columns)))
-            is_regular = self.sep != " " and not re.search('\n|\0 +"', cells)
+            is_regular = self.sep != " " and not re.search('\n|\0( +"|```)', cells)
             if is_regular and len(table) == n_lines - after_line:
                 return columns, range(after_line + 1, n_lines + 1)
         return super().columns(after_line, width, positions)

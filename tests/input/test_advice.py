@@ -1,0 +1,197 @@
+"""Files that are no plain baskets are read rightly, or refused for the right cause."""
+
+import json
+
+import numpy as np
+import pytest
+
+from skdpp.datasets import ReadError, make_baskets, read_baskets
+
+FEW = [
+    ["figs", "goat cheese", "rye"],
+    ["walnuts", "figs"],
+    ["goat cheese", "rye"],
+    ["honey", "figs", "rye", "walnuts"],
+    ["rye", "honey"],
+    ["figs", "goat cheese"],
+]
+MANY = make_baskets(300, n_items=40, random_state=0)
+NUMBERS = [[str(sum(map(ord, item))) for item in basket] for basket in MANY]
+NUMBERS = [list(dict.fromkeys(basket)) for basket in NUMBERS]
+NAMES = ["Ann", "Bo", "Cy", "Di", "Ed", "Flo"]
+
+any_baskets = pytest.mark.parametrize("baskets", [FEW, MANY], ids=["few", "many"])
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Read lines, and follow the first advice if they are refused."""
+
+    def read(lines, **options):
+        path = tmp_path / "baskets.txt"
+        path.write_text("\n".join(lines), "utf-8")
+        try:
+            return read_baskets(path, **options)
+        except ReadError as error:
+            if len(error.advice) < 2:
+                raise
+            return read_baskets(path, **options | error.advice[0])
+
+    return read
+
+
+def quoted(cell):
+    return '"' + cell.replace('"', '""') + '"'
+
+
+LISTS = {
+    "python": str,
+    "json": json.dumps,
+    "tuple": lambda basket: str(tuple(basket)),
+    "frozenset": lambda basket: f"frozenset({{{str(basket)[1:-1]}}})",
+    "numpy": lambda basket: str(np.array(basket)),
+    "r": lambda basket: f"c({json.dumps(basket)[1:-1]})",
+    "sql": lambda basket: "{" + ",".join(basket) + "}",
+    "bare": lambda basket: "[" + ", ".join(basket) + "]",
+    "commas": ", ".join,
+    "bars": "|".join,
+    "semicolons": "; ".join,
+}
+
+
+@any_baskets
+@pytest.mark.parametrize("notation", LISTS)
+def test_a_basket_in_one_cell(read, baskets, notation):
+    cells = list(map(LISTS[notation], baskets))
+    table = ["order,items"] + [f"A{i},{quoted(cell)}" for i, cell in enumerate(cells)]
+    assert read(table, basket="order", item="items") == baskets
+    assert read(table) == baskets
+    assert read(map(quoted, cells)) == baskets
+    assert read(cell.replace("\n", "") for cell in cells) == baskets
+
+
+BEFORE = [
+    "{i},",
+    "T{i:04},",
+    "{i};",
+    "{i}: ",
+    "{i}\t",
+    "{i} | ",
+    "2024-03-{day:02},",
+    "{day:02}/03/2024 10:{day:02},",
+    "{i},Visit {i},",
+    "${day}.50,",
+    "{name}@shop.org,2024-03-{day:02},{i},",
+    "{n},",
+    "{i},{day}.25,{n},",
+]
+
+
+@any_baskets
+@pytest.mark.parametrize("before", BEFORE)
+def test_other_columns_before_the_items(read, baskets, before):
+    lines = [
+        before.format(i=i + 1, day=i % 28 + 1, name=NAMES[i % 6], n=len(basket))
+        + ",".join(basket)
+        for i, basket in enumerate(baskets)
+    ]
+    assert read(lines) == baskets
+
+
+@pytest.mark.parametrize("before", ["{i} ", "{i} {i} {n} ", "{n} ", "{i}: ", "{i}\t"])
+def test_numbers_before_numbered_items(read, before):
+    rows = enumerate(NUMBERS, 1)
+    assert read(before.format(i=i, n=len(b)) + " ".join(b) for i, b in rows) == NUMBERS
+
+
+@pytest.mark.parametrize("names", [NAMES, ["card", "cash"], ["Leeds"]])
+def test_words_before_the_items(read, names):
+    rows = enumerate(MANY)
+    assert read(",".join([names[i % len(names)], *b]) for i, b in rows) == MANY
+
+
+@any_baskets
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Items",
+        '"x"',
+        "purchased_products",
+        "Item(s),Item 1,Item 2",
+        "V1,V2,V3,V4",
+        "# From the till\n# in May",
+        "Sales in May\n",
+        "Exported by,Ann\nOn,2024-03-04\n",
+    ],
+)
+def test_headers_and_titles(read, baskets, top):
+    assert read([top, *map(",".join, baskets)]) == baskets
+
+
+@any_baskets
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Beleg;Ware", "{i};{item}"),
+        ("Date,Order No,SKU,Price", "2024-03-04,{i},{item},1.50"),
+        ("ref,what,n", "R{i},{item},1"),
+        ("what,ref", "{item},{i}"),
+        ("", "2024-03-04,{i},{item},2"),
+    ],
+)
+def test_long_tables(read, baskets, header, row):
+    rows = [row.format(i=i, item=x) for i, basket in enumerate(baskets) for x in basket]
+    assert read([header, *rows]) == baskets
+
+
+COUNTS = ["{n} x {x}", "{n}x {x}", "{n}*{x}", "{n} {x}", "{x} x{n}", "{x} ({n})"]
+COUNTS += ["{x}:{n}", "{x}={n}", "{x} \u00d7 {n}", "{x} [qty {n}]", "{x} - {n}"]
+
+
+@any_baskets
+@pytest.mark.parametrize("notation", [*COUNTS, "{x},{n}"])
+def test_quantities_beside_the_items(read, baskets, notation):
+    lines = [
+        ",".join(notation.format(x=x, n=(i + j) % 3 + 1) for j, x in enumerate(basket))
+        for i, basket in enumerate(baskets)
+    ]
+    with pytest.raises(ReadError, match="quantit"):
+        read(lines)
+    table = ["order,items"] + [f'{i},"{line}"' for i, line in enumerate(lines)]
+    with pytest.raises(ReadError, match="quantit"):
+        read(table, basket="order", item="items", item_sep=",")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda basket: " -1 ".join(basket) + " -1 -2",
+        lambda basket: " ".join(basket) + f" #SUP: {len(basket)}",
+        lambda basket: " ".join(f"{item}:1" for item in basket),
+        lambda basket: "<" + "".join(f"({item})" for item in basket) + ">",
+        lambda basket: " ".join(basket[:-1]) + " ==> " + basket[-1],
+        lambda basket: json.dumps(dict.fromkeys(basket, 2)),
+        lambda basket: json.dumps([{"sku": item} for item in basket]),
+        lambda basket: ",".join(basket) + f",{len(basket)}.99",
+        lambda basket: ",".join([*basket, *["NA"] * 30][:30]),
+    ],
+)
+def test_markup_is_refused(read, write):
+    with pytest.raises(ReadError):
+        read(map(write, NUMBERS))
+
+
+@pytest.mark.parametrize("mark", [" -> ", " > ", ">", " + ", " / "])
+def test_items_in_a_chain(read, mark):
+    assert read(map(mark.join, MANY)) == MANY
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 5, 20, 300])
+@pytest.mark.parametrize("arrange", [list, sorted])
+def test_honest_baskets_are_never_refused(tmp_path, size, arrange):
+    path = tmp_path / "baskets.csv"
+    for whole in (MANY, NUMBERS):
+        for start in range(0, len(whole), max(size, 30)):
+            baskets = list(map(arrange, whole[start : start + size]))
+            path.write_text("\n".join(map(",".join, baskets)))
+            assert read_baskets(path, sep=",") == baskets

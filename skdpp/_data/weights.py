@@ -12,6 +12,8 @@ _MAX_BASKETS = 1e10  # The most that one row of a stream may count for.
 # An item's say in the unit is its weighted count to this power: nearly the same for
 # every item, yet none for an item whose weight vanishes.
 _SAY_OF_COUNT = 0.2
+# The unit is a geometric mean between these quantiles, since a median would jump.
+_QUANTILES = 0.3, 0.6
 
 
 def check_weights(sample_weight: Any, n_baskets: int) -> np.ndarray:
@@ -49,13 +51,20 @@ def unit_of_weight(sample_weight: Any, baskets: Baskets) -> float:
     largest = float(weights.max())
     if sample_weight is None:
         return largest
-    shares = np.repeat(weights / largest, baskets.sizes)
-    items, shares = baskets.items[shares > 0], shares[shares > 0]
-    if not len(items):
+    shares = weights / largest
+    matrix = baskets.to_matrix(baskets.items.max(initial=0) + 1)
+    counts = np.maximum(shares @ matrix, np.finfo(float).tiny)
+    says = shares * (matrix @ counts ** (_SAY_OF_COUNT - 1))
+    rows = np.flatnonzero(says)
+    if not len(rows):
         return largest
-    counts = np.bincount(items, shares)[items]
-    says = shares / counts * counts**_SAY_OF_COUNT
-    return largest * float(np.exp(np.average(np.log(shares), weights=says)))
+    rows = rows[np.argsort(shares[rows])]
+    quantiles = np.append(0, says[rows].cumsum()) / says.sum()
+    parts = np.diff(quantiles.clip(*_QUANTILES))
+    # Measured from one of the weights, equal weights give their own value exactly.
+    middle = weights[rows[parts.argmax()]]
+    logs = np.log(weights[rows]) - np.log(middle)
+    return float(middle * np.exp(np.average(logs, weights=parts)))
 
 
 def relative_weights(

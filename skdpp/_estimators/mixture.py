@@ -11,6 +11,7 @@ from skdpp._estimators.shared_docs import with_shared_docs
 from skdpp._fit.data import TrainingSet
 from skdpp._fit.schedules import Settings
 from skdpp._fit.state import FitState
+from skdpp._kernel.dpp import DPP, dpp_of_mission
 from skdpp._kernel.inclusion import mission_marginals
 from skdpp._kernel.kernel import Kernel
 from skdpp._runtime.vectors import padded
@@ -51,6 +52,9 @@ class MixtureDPP(Learner):
     mission_penalty : float, default=0.4
         The penalty on each squared log-ratio of an item's quality in a mission to its
         usual quality. Higher values make missions more alike.
+    $alpha
+    similarity_penalty : float, default=3.0
+        $similarity_penalty
     $kernel_parameters
     tol : float, default=1e-2
         $tol
@@ -91,7 +95,7 @@ class MixtureDPP(Learner):
         n_panels: int | str = "auto",
         mission_penalty: float = 0.4,
         alpha: float = 1.0,
-        similarity_penalty: float = 0.5,
+        similarity_penalty: float = 3.0,
         diagonal: bool = True,
         n_init: int = 1,
         max_iter: int = 100,
@@ -162,6 +166,34 @@ class MixtureDPP(Learner):
         [[0.0, 0.0, 1.0, 1.0], [1.0, 1.0, 0.0, 0.0]]
         """
         return mission_marginals(self._kernel).T
+
+    def mission_dpp(self, c: int) -> DPP:
+        """Give the distribution of one mission's baskets.
+
+        Parameters
+        ----------
+        c : int
+            The mission, from 0 to ``n_mixtures_ - 1``.
+
+        Returns
+        -------
+        dpp : DPP
+            Over the columns. The mixture is the mean of these under ``weights_``.
+
+        Examples
+        --------
+        >>> from skdpp import MixtureDPP
+        >>> X = [[1, 1, 0, 0]] * 300 + [[0, 0, 1, 1]] * 700
+        >>> model = MixtureDPP(2, random_state=0).fit(X)
+        >>> model.mission_dpp(model.weights_.argmax()).marginals().round()
+        array([0., 0., 1., 1.])
+        """
+        kernel = self._kernel
+        if check_integer("c", c, 0) >= kernel.n_missions:
+            raise ValueError(
+                f"c must be a mission from 0 to {kernel.n_missions - 1}; got {c}."
+            )
+        return dpp_of_mission(kernel, c)
 
     def mission_items(self, k: int = 10) -> np.ndarray:
         """Give the items that most mark out each mission.

@@ -6,14 +6,14 @@ from typing import TypeVar
 Class = TypeVar("Class", bound=type)
 
 _PARTS = {
-    "$kernel_parameters": """alpha : float, default=1.0
+    "$alpha": """alpha : float, default=1.0
     The popularity penalty: ``alpha * sum_i L_ii / count_i`` comes off the mean
     log-likelihood. It acts as a pseudo-count, and shrinks rare items most. With under
-    20 purchases per item on average it is scaled down in proportion.
-similarity_penalty : float, default=0.5
-    Times ``log(n_items)``, the evidence in nats that an item needs in order to repel
-    others fully. 0 gives the paper's objective, which overfits rare items.
-diagonal : bool, default=True
+    20 purchases per item on average it is scaled down in proportion.""",
+    "$similarity_penalty": """Times ``log(n_items)``, the evidence in nats that an item
+    needs in order to repel others fully. 0 gives the paper's objective, which overfits
+    rare items.""",
+    "$kernel_parameters": """diagonal : bool, default=True
     Whether to learn ``d``. If False it is a millionth of ``L_ii``: the paper's
     kernel, which is a poor model unless the rank covers the largest basket.
 n_init : int, default=1

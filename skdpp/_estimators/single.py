@@ -41,6 +41,9 @@ class LowRankDPP(Learner):
     ----------
     n_components : int, default=30
         The rank of ``V``. With 0, items are independent.
+    $alpha
+    similarity_penalty : float, default=0.5
+        $similarity_penalty
     $kernel_parameters
     tol : float, default=2e-5
         $tol
@@ -92,6 +95,9 @@ class ContrastiveDPP(Learner):
     calibrate : bool, default=True
         Whether negatives shape only the similarity of items, so that each item keeps
         its observed frequency. If False they shift qualities too, as in the paper.
+    $alpha
+    similarity_penalty : float, default=0.5
+        $similarity_penalty
     $kernel_parameters
     tol : float, default=2e-5
         $tol
@@ -316,6 +322,9 @@ class NCEDPP(Learner):
         The rank of ``V`` in ``L = V V' + diag(d)``.
     negative_ratio : float, default=0.5
         Noise baskets per basket, at most 100. With 0 this is :class:`LowRankDPP`.
+    $alpha
+    similarity_penalty : float, default=0.5
+        $similarity_penalty
     $kernel_parameters
     tol : float, default=2e-5
         $tol

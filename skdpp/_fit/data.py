@@ -12,6 +12,8 @@ from skdpp._runtime.compiler import jit_in_place
 from skdpp._runtime.threads import Workers
 
 _MIN_EPOCH_ROWS, _MAX_EPOCH_ROWS = 1024, 8192  # For data with few distinct baskets.
+_N_COMMON_ITEMS = 128
+_CLEAR_SURPLUS = 5.0  # Standard errors; the root of a count has one of 1/2.
 
 
 class WeightedBaskets(NamedTuple):
@@ -65,13 +67,18 @@ class TrainingSet:
             hashes[firsts[:SKETCH_SIZE]],
         )
 
-    @property
-    def items_repel(self) -> bool:
-        """Whether sizes vary less than they would for independent items."""
-        frequencies = self.popularity.counts / self.popularity.n_baskets
-        squares = np.square(self.baskets.sizes - frequencies.sum())
-        variance = np.average(squares, weights=self.weights)
-        return bool(variance < frequencies @ (1 - frequencies))
+    def looks_like_one_dpp(self) -> bool:
+        """Whether items repel on the whole, and no two common ones clearly attract."""
+        counts, n_baskets = self.popularity.counts, self.popularity.n_baskets
+        squares = np.square(self.baskets.sizes - counts.sum() / n_baskets)
+        if self.weights @ squares >= counts @ (1 - counts / n_baskets):
+            return False  # Sizes vary as much as they would for independent items.
+        common = np.argsort(-counts)[:_N_COMMON_ITEMS]
+        matrix = self.baskets.to_matrix(self.n_items)[:, common]
+        together = (matrix.T @ matrix.multiply(self.weights[:, None])).toarray()
+        expected = np.outer(counts[common], counts[common]) / n_baskets
+        surplus = np.triu(np.sqrt(together) - np.sqrt(expected), 1)
+        return bool(2 * surplus.max() < _CLEAR_SURPLUS)
 
     def without_common_repeats(self) -> "TrainingSet":
         """Scale the weights so that a typical one of many distinct baskets counts once.

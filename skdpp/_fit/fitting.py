@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -25,10 +24,11 @@ _RESERVOIR_BASKETS, _RESERVOIR_PURCHASES = 4096, 2**17
 _TOLERATED_NOVELTY = 0.15  # Replayed baskets dilute a chunk to this.
 _MAX_REPLAYS = 3  # For each basket of the chunk.
 
-# The search for a start: its rank, its pace, its part of max_iter, and the share that
-# the surplus directions lose at each step.
+# The search for a start has this many times the rank, within a limit.
 _WIDENING, _MAX_SEARCH_RANK = 3, 48
-_SEARCH_PACE, _SEARCH_SHARE, _MAX_SEARCH_EPOCHS, _SQUEEZE = 3.0, 0.2, 40, 0.02
+_SEARCH_PACE, _SEARCH_SHARE = 3.0, 0.4  # Of the learning rate, and of max_iter.
+_SQUEEZE = 0.02  # The share of their length that spare directions lose at each step.
+_SPARE_SHARE = 0.04  # Of the low-rank part's trace: little enough to drop.
 
 
 def fit(
@@ -65,7 +65,7 @@ def fit_chunk(
     moments, n_steps = (earlier.moments, earlier.n_steps) if earlier else (None, 0)
     # Each chunk gets fresh numbers, even from a fixed seed.
     rng = np.random.default_rng([seed, n_steps])
-    data, popularity, novelty = chunk, chunk.popularity, 0.0
+    data, popularity = chunk, chunk.popularity
     sampled = WeightedBaskets(chunk.baskets, chunk.weights)
     if earlier is None:
         start = start_at_popularity(chunk, settings.rank, settings.n_missions, rng)
@@ -80,7 +80,7 @@ def fit_chunk(
 
     model = _model(settings, start, popularity, rng)
     optimiser = Optimiser(model, _trait_rate(settings), moments, n_steps)
-    schedule = chunk_schedule(settings, data, popularity.n_baskets, novelty)
+    schedule = chunk_schedule(settings, data, popularity.n_baskets)
     with _trainer(settings, choose_objective(data, popularity), data, rng) as trainer:
         losses, _ = trainer.run(model, optimiser, schedule)
     if earlier and moments:
@@ -108,55 +108,59 @@ def _with_replays(
 
 
 def _fit_afresh(settings: Settings, trainer: Trainer) -> FitState:
-    """Climb from popularity, by way of a higher rank where that may help.
-
-    A kernel of low rank has poor local optima: an item cannot turn to its right
-    direction without first getting worse. Spare directions let it go round. They are
-    squeezed all the while, so that little is lost when they are dropped.
-    """
-    data, rng = trainer.data, trainer.rng
-    wide = settings._replace(
-        rank=min(_WIDENING * settings.rank, _MAX_SEARCH_RANK, data.n_items)
-    )
-    n_epochs = min(int(_SEARCH_SHARE * settings.max_iter), _MAX_SEARCH_EPOCHS)
-    schedule = fit_schedule(settings, data)
-    has_room = 0 < 2 * settings.rank <= wide.rank
-    if not (settings.n_missions == 1 and has_room and n_epochs and data.items_repel):
-        start = start_at_popularity(data, settings.rank, settings.n_missions, rng)
-        return _climb(settings, trainer, start, schedule)
-
-    start = start_at_popularity(data, wide.rank, 1, rng)
-    model = _model(wide, start, data.popularity, rng)
-    search = fit_schedule(wide, data, _SEARCH_PACE)
-    losses, _ = trainer.run(
-        model,
-        Optimiser(model, _trait_rate(wide)),
-        Schedule(search.n_batches, search.rates, n_epochs),
-        partial(_squeeze, model, settings.rank),
-    )
-    start = start_at_kernel(
-        model.items.traits @ _principal_directions(model),
-        model.log_qualities(),
-        model.log_weights,
-        model.priors.base,
-        data.n_items,
-        settings.rank,
-    )
-    schedule = schedule._replace(max_iter=settings.max_iter - n_epochs)
-    state = _climb(settings, trainer, start, schedule)
+    data, rank = trainer.data, settings.rank
+    wide_rank = min(_WIDENING * rank, _MAX_SEARCH_RANK, data.n_items // 2)
+    has_room = settings.n_missions == 1 and 0 < 2 * rank <= wide_rank
+    if has_room and data.looks_like_one_dpp():
+        start, losses = _search(settings._replace(rank=wide_rank), rank, trainer)
+    else:
+        start = start_at_popularity(data, rank, settings.n_missions, trainer.rng)
+        losses = []
+    left = settings._replace(max_iter=settings.max_iter - len(losses))
+    state = _climb(settings, trainer, start, fit_schedule(left, data))
     return state._replace(losses=losses + state.losses)
 
 
-def _principal_directions(model: Model) -> np.ndarray:
-    """The eigenvectors of ``V' V`` as columns, the strongest first."""
-    factors = model.items.traits * np.exp(model.density.log_diagonal / 2)
-    return np.linalg.eigh(factors.T @ factors).eigenvectors[:, ::-1]
+def _search(
+    wide: Settings, rank: int, trainer: Trainer
+) -> tuple[Parameters, list[float]]:
+    """Find a start of ``rank`` by training at a higher one; give the losses too.
 
+    A kernel of low rank has poor local optima: an item cannot turn to its right
+    direction without first getting worse. Spare directions let it go round. They are
+    squeezed all the while, and dropped once the kernel can do without them.
+    """
+    data = trainer.data
+    start = start_at_popularity(data, wide.rank, 1, trainer.rng)
+    model = _model(wide, start, data.popularity, trainer.rng)
+    model.refresh(trainer.workers)
+    optimiser, traits = Optimiser(model, _trait_rate(wide)), model.items.traits
+    usual = fit_schedule(wide, data, _SEARCH_PACE)
+    one_epoch = Schedule(usual.n_batches, usual.rates, max_iter=1)
 
-def _squeeze(model: Model, rank: int) -> None:
-    traits, surplus = model.items.traits, _principal_directions(model)[:, rank:]
-    traits -= traits @ (_SQUEEZE * surplus @ surplus.T)
-    model.refresh(Workers())
+    def principal_axes() -> tuple[np.ndarray, np.ndarray]:
+        """The eigenvalues and eigenvectors of ``V' V``, the weakest first."""
+        factors = traits * np.exp(model.density.log_diagonal / 2)
+        return np.linalg.eigh(factors.T @ factors)
+
+    def squeeze() -> None:
+        spare = principal_axes()[1][:, :-rank]
+        traits[:] -= traits @ (_SQUEEZE * spare @ spare.T)
+        model.refresh(trainer.workers)
+
+    losses: list[float] = []
+    strengths, axes = principal_axes()
+    while (
+        len(losses) + 1 <= _SEARCH_SHARE * wide.max_iter
+        and strengths[:-rank].sum() > _SPARE_SHARE * strengths.sum()
+    ):
+        losses += trainer.run(model, optimiser, one_epoch, squeeze)[0]
+        strengths, axes = principal_axes()
+    kept = traits @ axes[:, -rank:]
+    # A long row has almost no slope left by which to shorten, should it need to.
+    kept /= np.maximum(np.linalg.norm(kept, axis=1, keepdims=True), 1)
+    tables = kept, model.log_qualities(), model.log_weights, model.priors.base
+    return start_at_kernel(*tables, data.n_items, rank), losses
 
 
 def _climb(

@@ -33,10 +33,15 @@ class _Habits(NamedTuple):
     purchases_per_item: int
     n_slowdowns: int
     n_fading_epochs: int
+    stream_pace: float  # Of Adam's rate.
 
 
-_SINGLE = _Habits(16, purchases_per_item=2, n_slowdowns=2, n_fading_epochs=1)
-_MIXTURE = _Habits(8, purchases_per_item=12, n_slowdowns=0, n_fading_epochs=3)
+_SINGLE = _Habits(
+    16, purchases_per_item=2, n_slowdowns=2, n_fading_epochs=1, stream_pace=1.0
+)
+_MIXTURE = _Habits(
+    8, purchases_per_item=12, n_slowdowns=0, n_fading_epochs=3, stream_pace=0.15
+)
 _STEP_OVERHEAD = 4096  # A step's fixed cost, as a number of items.
 
 # In a large catalogue an item is in few batches; each must move it further.
@@ -48,8 +53,11 @@ _CHUNK_BATCH, _MAX_CHUNK_BATCHES, _CHUNK_STEPS_PER_PURCHASE = 64, 16, 4
 # Adam's rate in a stream grows as the root of the batch, between these two sizes of
 # 1 and the most, and halves by the time of this many baskets.
 _UNIT_BATCH, _LARGEST_BATCH, _HALF_RATE_BASKETS = 6.25, 156, 1500
-_RECENCY = 4.0  # How much more than a running mean an affinity heeds a new batch.
-_NOVELTY_BOOST = 4.0  # How much younger a stream acts when its baskets all change.
+_RECENCY = 6.0  # How much more than a running mean an affinity heeds a new batch.
+
+
+def _habits(settings: Settings) -> _Habits:
+    return _MIXTURE if settings.n_missions > 1 else _SINGLE
 
 
 def _full_rate(settings: Settings, n_items: int) -> float:
@@ -61,7 +69,7 @@ def _full_rate(settings: Settings, n_items: int) -> float:
 
 
 def fit_schedule(settings: Settings, data: TrainingSet, pace: float = 1.0) -> Schedule:
-    habits = _MIXTURE if settings.n_missions > 1 else _SINGLE
+    habits = _habits(settings)
     if settings.batch_size is None:
         cost = habits.purchases_per_item * max(data.n_items, _STEP_OVERHEAD)
         n_batches = max(len(data.baskets.items) // cost, habits.min_batches)
@@ -78,9 +86,7 @@ def fit_schedule(settings: Settings, data: TrainingSet, pace: float = 1.0) -> Sc
     )
 
 
-def chunk_schedule(
-    settings: Settings, chunk: TrainingSet, n_seen: float, novelty: float
-) -> Schedule:
+def chunk_schedule(settings: Settings, chunk: TrainingSet, n_seen: float) -> Schedule:
     """One pass, in steps that shrink as the stream grows, like a running mean's."""
     whole, n_baskets = fit_schedule(settings, chunk), chunk.popularity.n_baskets
     n_batches = whole.n_batches
@@ -91,10 +97,12 @@ def chunk_schedule(
             max(n_batches, _MAX_CHUNK_BATCHES),
             worthwhile // chunk.n_items + 1,
         )
-    batch, age = n_baskets / n_batches, n_seen / (1 + _NOVELTY_BOOST * novelty)
-    pace = math.sqrt(min(batch, _LARGEST_BATCH) / _UNIT_BATCH)
+    batch = n_baskets / n_batches
+    pace = _habits(settings).stream_pace * math.sqrt(
+        min(batch, _LARGEST_BATCH) / _UNIT_BATCH
+    )
     rates = Rates(
-        whole.rates.adam * pace / (1 + age / _HALF_RATE_BASKETS),
-        whole.rates.newton * min(_RECENCY * batch / age, 1),
+        whole.rates.adam * pace / (1 + n_seen / _HALF_RATE_BASKETS),
+        whole.rates.newton * min(_RECENCY * batch / n_seen, 1),
     )
     return Schedule(n_batches, rates, max_iter=1)

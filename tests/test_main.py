@@ -63,7 +63,7 @@ def test_all_models_follow_the_protocol(run, saved):
     kept = [basket for basket in baskets if len(basket) > 1]
     train = [basket for i, basket in enumerate(kept) if i % 5 != 4]
     for name, model in {
-        "BasketRecommender": BasketRecommender(random_state=0),
+        "BasketRecommender": BasketRecommender(missing="one", random_state=0),
         "Co-occurrence": make_pipeline(BasketEncoder(), CooccurrenceBaseline()),
         "Popularity": make_pipeline(BasketEncoder(), PopularityBaseline()),
     }.items():
@@ -78,17 +78,17 @@ def test_suggestions_are_named(run, saved):
 
 
 def test_unseen_items_are_misses_for_every_model(run, saved):
-    output = run(saved("tea,milk\n" * 4 + "jam,bread\n"))[1]
-    assert list(table(output).values()) == [[0.0] * 5] * 3
+    output = run(saved("tea,milk\n" * 4 + "tea,jam,bread\n"))[1]
+    assert [figures[-1] for figures in table(output).values()] == [33.33] * 4
     assert "Items in no training basket (2)" in output
 
 
 @pytest.mark.parametrize(
     ("text", "encoding", "remedy"),
     [
-        ("Order,Product\n" + ROWS, "utf-8", "--basket Order and --item Product"),
-        ("Order no,Item\n" + ROWS, "utf-8", "--basket 'Order no' and --item Item"),
-        (ROWS, "utf-8", "--basket 0 and --item 1"),
+        ("Order,Product\n" + ROWS, "utf-8", "--basket Order --item Product"),
+        ("Order no,Item\n" + ROWS, "utf-8", "--basket 'Order no' --item Item"),
+        (ROWS, "utf-8", "--basket 0 --item 1"),
         (LINES.replace("tea", "thé"), "cp1252", "--encoding cp1252"),
         ("tea,milk,jam\n" + "1,1,0\n0,1,1\n" * 30, "utf-8", "--layout one-hot"),
         ("# Sales\n" + LINES, "utf-8", "--skip-rows 1"),
@@ -104,7 +104,7 @@ def test_unseen_items_are_misses_for_every_model(run, saved):
 def test_the_remedy_in_an_error_works(run, saved, text, encoding, remedy):
     path = saved(text, encoding)
     assert remedy in error_of(run(path))
-    status, output, _ = run(path, *shlex.split(remedy.replace(" and ", " ")))
+    status, output, _ = run(path, *shlex.split(remedy))
     assert status == 0
     assert ": 60 baskets" in output
 
@@ -115,13 +115,13 @@ def test_the_remedy_in_an_error_works(run, saved, text, encoding, remedy):
         ("", "", "holds no baskets"),
         ("tea,milk\n", "", "At least 5 baskets"),
         ("tea\nmilk\n" * 9, "", "the file has 0"),
-        (LINES, "--item a", "both --basket and --item"),
-        (LINES, "--basket a --item A", "--basket and --item must be different"),
+        (LINES, "--item a", "columns ['a']"),
+        (LINES, "--basket a --item A", "a column of its own"),
         (LINES, "--basket sep --item skip_rows", "['sep', 'skip_rows']"),
-        (LINES, "--encoding klingon", "Pass --encoding"),
+        (LINES, "--encoding klingon", "--encoding: 'klingon'"),
         (LINES, "--sep ::", "--item-sep"),
-        (LINES, "--skip-rows -1", "--skip-rows must be"),
-        (LINES, "--colour", "See --help"),
+        (LINES, "--skip-rows -1", "--skip-rows: must be"),
+        (LINES, "--colour", "See skdpp --help"),
     ],
     ids=range(10),
 )
@@ -130,8 +130,8 @@ def test_errors_are_one_line(run, saved, text, options, expected):
 
 
 def test_a_file_is_needed(run, tmp_path):
-    assert "Cannot read" in error_of(run(tmp_path / "absent\n.csv"))
-    assert "Cannot read" in error_of(run(tmp_path))
+    assert "Cannot open" in error_of(run(tmp_path / "absent\n.csv"))
+    assert "Cannot open" in error_of(run(tmp_path))
     assert "Pass FILE" in error_of(run("--sep", ","))
 
 
@@ -171,5 +171,5 @@ def test_files_as_found(run, data_dir, name, options, count):
     if options:
         assert options.split()[0] in error_of(run(path))
     status, output, error = run(path, *options.split())
-    assert (status, error, len(table(output))) == (0, "", 3)
+    assert (status, error, len(table(output))) == (0, "", 4)
     assert f": {count} baskets" in output

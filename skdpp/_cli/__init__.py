@@ -1,0 +1,1 @@
+"""The ``skdpp`` command. A job's module is imported only when it is run."""

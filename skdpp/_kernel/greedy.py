@@ -17,6 +17,7 @@ _FORMS = {"rows": PRODUCT, "rbf": RBF, "kernel": LOOKUP}
 # A residual this small is round-off, in that precision: the item lies in the span.
 _SPANNED = {np.float32: 1e-5, np.float64: 1e-10}
 _NO_LIMIT = 2**62
+_SHORT_SORT = 500
 
 
 class Selection(NamedTuple):
@@ -32,6 +33,7 @@ def select_greedily(
     *,
     form: str = "rows",
     diagonal: Any = None,
+    offsets: Any = None,
     gamma: float = 1.0,
     normalises: bool = True,
     merits: Any = None,
@@ -58,6 +60,8 @@ def select_greedily(
     form : {"rows", "rbf", "kernel"}
         L is ``matrix @ matrix.T + diag(diagonal)``; or exp(-gamma * squared distance
         between rows); or ``matrix`` itself, which is dense, finite and symmetric.
+    offsets : (n_items,)
+        For rows, ``outer(offsets, offsets)`` is taken from L. It centres sparse rows.
     normalises : bool
         Whether L is first scaled to a unit diagonal, as in cosine similarity.
     merits : (n_items,), default zeros
@@ -103,6 +107,7 @@ def select_greedily(
     queries = Queries(
         *_rank(merits, excluded, shape, 1 - weight if standardises else None),
         diagonal=_per_query(diagonal, shape, np.float64),
+        offsets=_per_query(offsets, shape, np.float64),
         groups=_indices("groups", groups, shape, 0, len(caps)),
         given=_indices("given", given, (shape[0], n_given), -1, n_items),
         chosen=np.full((shape[0], k), -1),
@@ -110,7 +115,7 @@ def select_greedily(
     )
     n_steps = n_given + k
     slides = window is not None and window < n_steps - 1
-    is_plain = form == "rows" and diagonal is None
+    is_plain = form == "rows" and diagonal is None and offsets is None
     search = np.zeros(1, SEARCH)
     search[0] = (
         *(_FORMS[form], gamma, weight, _SPANNED[matrix.dtype.type]),
@@ -132,6 +137,13 @@ def select_greedily(
     return Selection(queries.chosen[0], queries.gains[0])
 
 
+def lies_in(array: np.ndarray, start: float, stop: float) -> bool:
+    """Whether start <= array < stop. A short array's argmin is quicker than its min."""
+    return not array.size or (
+        start <= array.item(array.argmin()) and array.item(array.argmax()) < stop
+    )
+
+
 def _is_dense(matrix: Any) -> bool:
     return isinstance(matrix, np.ndarray)
 
@@ -149,7 +161,7 @@ def _indices(
     name: str, values: Any, shape: tuple[int, int], start: int, stop: int
 ) -> np.ndarray:
     array = _per_query(values, shape, np.int64)
-    if array.size and not start <= array.min() <= array.max() < stop:
+    if not lies_in(array, start, stop):
         raise ValueError(f"{name} must hold numbers from 0 to {stop - 1}.")
     return array
 
@@ -161,15 +173,18 @@ def _rank(
     merits = _per_query(0.0 if scores is None else scores, shape, np.float64)
     if excluded is not None:
         np.copyto(merits, -np.inf, where=excluded)
-    negated = -merits
-    order = negated.argsort()
-    negated.sort()
-    if (negated[:, 1:] == negated[:, :-1]).any():
-        order = (-merits).argsort(kind="stable")  # Several times slower.
+    # The stable sort is several times slower, but a short one beats a search for ties.
+    is_stable = merits.size < _SHORT_SORT or _has_ties(merits)
+    order = (-merits).argsort(kind="stable" if is_stable else None)
     tiers = np.zeros(shape, np.int8)
     if z_factor is not None:
         standardise(order, float(z_factor), merits, tiers)
     return order, merits, tiers
+
+
+def _has_ties(values: np.ndarray) -> bool:
+    ranked = np.sort(values)
+    return bool((ranked[:, 1:] == ranked[:, :-1]).any())
 
 
 def _empty_span(matrix: Any, max_axes: int, keeps_axes: bool) -> Span:
@@ -188,7 +203,7 @@ def _empty_span(matrix: Any, max_axes: int, keeps_axes: bool) -> Span:
 def _read_rows(matrix: Any) -> Rows:
     if _is_dense(matrix):
         n_rows = matrix.shape[-2] * (len(matrix) if matrix.ndim == 3 else 1)
-        return Rows(matrix.ravel(), None, matrix.shape[-1] * np.arange(n_rows + 1))
+        return Rows(matrix.ravel(), None, np.arange(n_rows + 1) * matrix.shape[-1])
     columns, starts = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
     return Rows(matrix.data[: starts[-1]], columns, starts)
 
@@ -203,6 +218,8 @@ def _rescale(rows: Rows, queries: Queries, weight: float) -> Rows:
     peaks[peaks == 0] = 1
     if queries.diagonal.size:
         queries.diagonal[:] = queries.diagonal / peaks / peaks
+    if queries.offsets.size:
+        queries.offsets[:] /= peaks
     queries.merits[:] += 2 * weight * np.log(peaks)
     values = rows.values / peaks.ravel().repeat(lengths)
     return rows._replace(values=values.astype(rows.values.dtype, copy=False))
@@ -214,7 +231,9 @@ def _run(
     """Take every step, in pieces that let Ctrl-C through; False as in `take_steps`."""
     n_queries, n_items = queries.order.shape
     n_steps = queries.given.shape[1] + queries.chosen.shape[1]
-    tally = Tally(*np.empty((2, n_items), np.int64), caps, caps.copy())
+    tally = Tally(
+        np.empty(n_items, np.int64), np.empty(n_items, np.int64), caps, caps.copy()
+    )
     state = rows, span, queries, tally, search, np.empty(n_items, CANDIDATE)
     work = len(rows.values) // max(n_queries, 1) + n_items
     work += span.heights.size if span.axes is None else 4 * span.axes.size

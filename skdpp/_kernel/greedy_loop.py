@@ -24,6 +24,7 @@ CANDIDATE = np.dtype(
         ("residual", "f8"),
         ("scale", "f8"),  # 1 / sqrt(L[i, i]), or 0 for a zero row.
         ("novelty", "f8"),  # Its residual beside its nearest near copy, else 1.
+        ("offset", "f8"),
         ("row", "i8"),
         ("item", "i4"),
         ("group", "i4"),
@@ -64,6 +65,7 @@ class Queries(NamedTuple):
     merits: np.ndarray
     tiers: np.ndarray
     diagonal: np.ndarray
+    offsets: np.ndarray
     groups: np.ndarray
     given: np.ndarray
     chosen: np.ndarray
@@ -120,7 +122,7 @@ def take_steps(
     return True
 
 
-@paste
+@subroutine
 def _begin(
     rows: Rows,
     queries: Queries,
@@ -138,9 +140,12 @@ def _begin(
         candidate.item, candidate.row = item, query * len(candidates) + item
         row = rows.values[rows.starts[candidate.row] : rows.starts[candidate.row + 1]]
         norm = np.float64(row[item]) if search.form == LOOKUP else 1.0
+        candidate.offset = queries.offsets[query, item] if queries.offsets.size else 0.0
         if search.form == PRODUCT:
             norm = queries.diagonal[query, item] if queries.diagonal.size else 0.0
-            norm += dot(row, None, 0, len(row), row)
+            norm += (
+                dot(row, None, 0, len(row), row) - candidate.offset * candidate.offset
+            )
             if not 1e-20 < norm < 1e20:
                 for value in row:
                     if value != 0:
@@ -236,7 +241,7 @@ def _follow_picks(
     search.n_in_span = search.n_picks
 
 
-@paste
+@subroutine
 def _find_best(
     rows: Rows,
     span: Span,

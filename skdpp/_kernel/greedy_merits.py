@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skdpp._runtime.compiler import jit_in_place, paste
+from skdpp._runtime.compiler import jit_in_place, subroutine
 
 # A mask or a pin is this many times as large as every ordinary score, and as 1.
 _DWARFS = 100.0
@@ -37,7 +37,7 @@ def standardise(
                 tiers[query, item] = tier
 
 
-@paste
+@subroutine
 def _count_unmasked(values: np.ndarray, items: np.ndarray) -> int:
     count = len(items)
     for place in range(len(items) - 1, 0, -1):
@@ -51,7 +51,7 @@ def _count_unmasked(values: np.ndarray, items: np.ndarray) -> int:
     return count
 
 
-@paste
+@subroutine
 def _count_pinned(values: np.ndarray, items: np.ndarray) -> int:
     count = 0
     for place in range(1, len(items)):
@@ -63,7 +63,7 @@ def _count_pinned(values: np.ndarray, items: np.ndarray) -> int:
     return count
 
 
-@paste
+@subroutine
 def _fill_z_scores(values: np.ndarray, items: np.ndarray, factor: float) -> None:
     top, bottom = values[items[0]], values[items[-1]]
     peak = max(top, -bottom) if top > bottom else np.inf  # No square may overflow.

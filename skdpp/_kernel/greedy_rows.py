@@ -37,6 +37,7 @@ def similarity(rows: Rows, search: Any, one: Any, other: Any) -> float:
         value = _pair_sum(values, columns, starts, one.row, other.row, is_rbf)
         if is_rbf:
             return np.exp(-search.gamma * value)
+        value -= one.offset * other.offset
     return value * one.scale * other.scale
 
 

@@ -1,7 +1,8 @@
 """Greedy selection of relevant, diverse rows."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from itertools import count, zip_longest
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 
 from skdpp._data.labels import is_missing
 from skdpp._data.parameters import (
-    HUGE,
     check_flag,
     check_integer,
     check_real,
@@ -17,7 +17,7 @@ from skdpp._data.parameters import (
 )
 from skdpp._kernel.checks import check_finite, check_matrix
 from skdpp._kernel.decompositions import to_dense
-from skdpp._kernel.greedy import select_greedily
+from skdpp._kernel.greedy import lies_in, select_greedily
 
 _FORMS = {"cosine": "rows", "rbf": "rbf", "precomputed": "kernel"}
 # The share by which round-off, even in float16, may bend a matrix of similarities.
@@ -112,12 +112,14 @@ def select_diverse(
     shape, is_batch = matrix.shape[:-1], matrix.ndim == 3
     if gamma is None:
         gamma = 1 / max(matrix.shape[-1], 1)
+    else:
+        gamma = check_real("gamma", gamma, 0, sys.float_info.max)
     codes, caps = _read_groups(groups, max_per_group, shape)
     chosen, gains = select_greedily(
         matrix,
         min(k, shape[-1]),
         form=_FORMS[metric],
-        gamma=check_real("gamma", gamma, 0, HUGE),
+        gamma=gamma,
         normalises=metric != "precomputed",
         merits=_read_relevance(relevance, shape),
         weight=check_real("diversity", diversity, 0, 1),
@@ -198,7 +200,7 @@ def _read_relevance(relevance: Any, shape: tuple[int, ...]) -> np.ndarray | None
     except (TypeError, ValueError) as error:
         raise ValueError(f"relevance must hold real numbers. {error}") from None
     _check_shape("relevance", array, shape)
-    if not array.max(initial=0) < np.inf:
+    if not lies_in(array, -np.inf, np.inf):
         raise ValueError("relevance must not hold NaN or positive infinity.")
     return array
 
@@ -208,7 +210,9 @@ def _read_items(name: str, items: Any, shape: tuple[int, ...]) -> np.ndarray | N
     if items is None:
         return None
     try:
-        array = np.asarray(sorted(items) if isinstance(items, Set) else items)
+        array = np.asarray(
+            sorted(items) if isinstance(items, set | frozenset) else items
+        )
     except ValueError:  # Lists of several lengths.
         array = np.array(list(zip_longest(*items, fillvalue=-1))).T
     if array.dtype == bool and array.ndim:
@@ -221,9 +225,7 @@ def _read_items(name: str, items: Any, shape: tuple[int, ...]) -> np.ndarray | N
             f"{name} must be a list of items, or in a batch one list for each query; "
             f"got shape {array.shape}."
         )
-    if array.size and not (
-        array.dtype.kind in "iu" and array.min() >= -1 and array.max() < shape[-1]
-    ):
+    if array.size and not (array.dtype.kind in "iu" and lies_in(array, -1, shape[-1])):
         raise ValueError(
             f"{name} must hold row numbers of embeddings, from 0 to {shape[-1] - 1}, "
             "or be a boolean mask."
@@ -249,12 +251,8 @@ def _read_groups(groups: Any, max_per_group: Any, shape: tuple[int, ...]) -> Any
     labels = np.asarray(groups, dtype=None if hasattr(groups, "dtype") else object)
     _check_shape("groups", labels, shape)
     flat = labels.ravel()
-    if (
-        flat.dtype.kind in "iu"
-        and flat.size
-        and 0 <= flat.min() <= flat.max() < flat.size
-    ):
-        names: Any = range(int(flat.max()) + 1)
+    if flat.dtype.kind in "iu" and flat.size and lies_in(flat, 0, flat.size):
+        names: Any = range(flat.item(flat.argmax()) + 1)
         codes = flat
     else:
         numbers: dict[Any, int] = defaultdict(count().__next__)

@@ -129,10 +129,11 @@ class DPPNystroem(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StoredEstim
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Features of shape (n_samples, n_components), whose products are the kernel."""
+        """Features, (n_samples, n_components), whose products are near the kernel."""
         check_is_fitted(self)
         X = self._read(X, reset=False)
-        values = self._kernel(X, self.components_, self.component_indices_, self.n_jobs)
+        landmarks = self.components_.copy()  # Some kernels refuse a read-only array.
+        values = self._kernel(X, landmarks, self.component_indices_, self.n_jobs)
         return values @ self.normalization_.T.astype(values.dtype)
 
     @property

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.feature_selection import SelectorMixin, f_classif
-from sklearn.preprocessing import maxabs_scale
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skdpp._data.parameters import check_integer, check_real
-from skdpp._kernel.decompositions import to_dense
 from skdpp._kernel.greedy import select_greedily
 from skdpp._runtime.storage import StoredEstimator
 
@@ -35,7 +33,7 @@ class SelectKDiverse(SelectorMixin, StoredEstimator):
         better. If any score is negative, all are measured from the lowest.
     k : int or "all", default=10
         The number of features to keep.
-    diversity : float, default=0.8
+    diversity : float, default=0.7
         From 0, the ``k`` best by score, to 1, where scores only break ties. Above 0,
         constant features come last.
 
@@ -46,7 +44,7 @@ class SelectKDiverse(SelectorMixin, StoredEstimator):
     pvalues_ : ndarray of shape (n_features_in_,) or None
         Its p-value, if ``score_func`` gives one.
     selected_ : ndarray of shape (k,)
-        The columns kept, in the order of choice. ``transform`` keeps the order of ``X``.
+        The columns kept, in order of choice. ``transform`` keeps the order of ``X``.
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -70,7 +68,7 @@ class SelectKDiverse(SelectorMixin, StoredEstimator):
         score_func: Callable[..., Any] = f_classif,
         *,
         k: int | str = 10,
-        diversity: float = 0.8,
+        diversity: float = 0.7,
     ) -> None:
         self.score_func = score_func
         self.k = k
@@ -106,7 +104,7 @@ class SelectKDiverse(SelectorMixin, StoredEstimator):
             self.pvalues_ = np.asarray(result[1]) if is_pair else None
             if self.scores_.shape != (n_features,):
                 raise ValueError(
-                    f"score_func must give one score for each of {n_features} features; "
+                    f"score_func must give one score for each of {n_features} columns; "
                     f"got shape {self.scores_.shape}."
                 )
             self.selected_ = _select(X, self.scores_.astype(float), k, diversity)
@@ -129,27 +127,33 @@ def _select(X: Any, scores: np.ndarray, k: int, diversity: float) -> np.ndarray:
     if diversity == 0 or not 0 < k < len(scores):
         return order[:k].copy()
     X = sparse.csc_array(X, dtype=float) if sparse.issparse(X) else X
-    varies = to_dense(X.max(axis=0)) != to_dense(X.min(axis=0))
-    is_open = varies.ravel()[order]
+    highest, lowest = X.max(axis=0), X.min(axis=0)
+    if sparse.issparse(X):
+        highest, lowest = highest.toarray().ravel(), lowest.toarray().ravel()
+    is_open = (highest != lowest)[order]
     pool = order[is_open][: max(_N_CANDIDATES, _CANDIDATES_PER_PICK * k)]
     if len(pool) <= k:
         return np.concatenate([pool, order[~is_open]])[:k]
     heights = scores[pool] - scores[np.isfinite(scores)].min(initial=0)
     logs = np.log(np.maximum(np.nan_to_num(heights), np.finfo(float).tiny))
-    rows, offsets = _centre(maxabs_scale(X[:, pool].astype(float, copy=False)))
+    logs[np.isnan(heights)] -= 1
+    peaks = np.abs(np.array([highest, lowest], float)).max(axis=0)
+    rows, offsets = _centre(X.T[pool], peaks[pool])
     merits = max(1 - diversity, _TIE_BREAKING_WEIGHT) * logs
     found = select_greedily(rows, k, offsets=offsets, merits=merits, weight=diversity)
     return pool[found.items]
 
 
-def _centre(columns: Any) -> tuple[Any, np.ndarray | None]:
-    """Rows and offsets whose products, less those of the offsets, are covariances."""
-    if not sparse.issparse(columns):
-        return np.subtract(columns.T, columns.mean(axis=0)[:, None], order="C"), None
-    rows = sparse.csr_array(columns.T)
+def _centre(rows: Any, peaks: np.ndarray) -> tuple[Any, np.ndarray | None]:
+    """Scaled rows and offsets: their products, less the offsets', are covariances."""
+    if not sparse.issparse(rows):
+        rows = rows / peaks[:, None]
+        rows -= rows.mean(axis=1, keepdims=True)
+        return rows, None
     rows.sum_duplicates()
-    # A full column is centred at no cost, and its mean might swamp its variance.
-    means, lengths = rows.mean(axis=1), np.diff(rows.indptr)
-    is_full = lengths == rows.shape[1]
+    lengths = np.diff(rows.indptr)
+    rows.data /= peaks.repeat(lengths)
+    # A full row is centred at no cost, and its mean might swamp its variance.
+    means, is_full = rows.mean(axis=1), lengths == rows.shape[1]
     rows.data -= (means * is_full).repeat(lengths)
     return rows, np.sqrt(rows.shape[1]) * means * ~is_full

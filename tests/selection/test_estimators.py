@@ -117,7 +117,9 @@ def test_an_indefinite_kernel_still_gets_its_landmarks(kernel):
     model = DPPNystroem(kernel, n_components=30, random_state=0).fit(POINTS)
     assert len(set(model.component_indices_)) == 30
     product = model.normalization_ @ model.normalization_.T
-    values = np.linalg.svd(pairwise_kernels(model.components_, metric=kernel))[1]
+    values = np.linalg.svd(
+        pairwise_kernels(POINTS[model.component_indices_], metric=kernel)
+    )[1]
     assert product.trace() == pytest.approx((1 / values).sum(), rel=1e-3)
 
 

@@ -22,7 +22,7 @@ from skdpp import BasketEncoder, BasketRecommender, LowRankDPP, Order
 from skdpp._data.baskets import Baskets
 from skdpp._data.carts import draw_carts
 from skdpp.baselines import CooccurrenceBaseline, HistoryBaseline, PopularityBaseline
-from skdpp.datasets import make_baskets
+from skdpp.datasets import make_baskets, make_orders
 from skdpp.metrics import (
     evaluate_completion,
     evaluate_each_basket,
@@ -334,3 +334,25 @@ def test_a_huge_basket_is_refused_only_when_each_item_is_held_out():
 def test_a_bad_protocol_is_an_error(protocol, message):
     with pytest.raises(ValueError, match=message):
         mpr_scorer(PopularityBaseline().fit(np.tri(3)), np.tri(3), **protocol)
+
+
+@pytest.mark.parametrize(
+    ("Model", "options"),
+    [(BasketRecommender, {"random_state": 0}), (HistoryBaseline, {})],
+)
+def test_the_ranks_of_orders_are_those_of_decision_function(Model, options):
+    orders = make_orders(700, n_customers=20, n_items=36, random_state=0)
+    model = Model(**options).fit(orders[:650])
+    # Of two items, each cart is one of the two that missing="one" tries.
+    test = [order[:2] for order in orders[600:] if len(order) > 1]
+    percentiles = []
+    for side in 0, 1:
+        scores = model.decision_function([order[side : side + 1] for order in test])
+        is_held_out = np.array([model.items_ == order[1 - side] for order in test])
+        bars = scores[is_held_out][:, None]
+        places = (scores > bars).sum(axis=1) + ((scores == bars).sum(axis=1) - 1) / 2
+        percentiles.append(100 - 100 * places / (len(model.items_) - 1))
+    each = evaluate_each_basket(model, test)["mpr"]
+    assert_allclose(each, np.mean(percentiles, axis=0))
+    each = evaluate_each_basket(model, test, missing="any")["mpr"]
+    assert np.isclose(each, percentiles).any(axis=0).all()

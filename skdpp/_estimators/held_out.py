@@ -112,9 +112,6 @@ def count_rivals(
     """(n_entries, 2): the items ahead of, and tied with, each held-out item."""
     if rests is None:
         return ranker.held_out_ranks(carts.baskets, n_jobs)
-    if not hasattr(ranker, "rest_ranks"):
-        dense = ranker.dense
-        ranker = ScoreRanker(lambda carts, rows: dense(carts, 1), ranker.n_items)
     return ranker.rest_ranks(carts.baskets, rests, n_jobs)
 
 
@@ -153,11 +150,6 @@ def _prepare(estimator: Any, X: Any) -> _Trial:
     if hasattr(estimator, "_count_rivals"):
         orders = estimator._encode(X)
         return _Trial(orders, len(estimator.items_), estimator._count_rivals)
-    if hasattr(estimator, "_rank_held_out_items"):
-        pipeline_end = partial(count_rivals, estimator._ranker, estimator.n_jobs)
-        starts, items, n_unknown = estimator.encoder_._encode(X)
-        orders = Encoded(Baskets(starts, items), n_unknown, None, None, None, None)
-        return _Trial(orders, len(estimator.items_), pipeline_end)
     if not hasattr(estimator, "decision_function"):
         raise ValueError(
             f"{type(estimator).__name__} has no decision_function to rank items with."
@@ -172,12 +164,8 @@ def _prepare(estimator: Any, X: Any) -> _Trial:
         decide = partial(_decide, estimator, X, shape.n_features_in_)
         ranker, n_jobs = ScoreRanker(decide, shape.n_features_in_), 1
     n_unknown = np.broadcast_to(n_unknown, baskets.n_baskets)
-    orders = Encoded(baskets, n_unknown, None, None, None, None)
+    orders = Encoded(baskets, n_unknown)
     return _Trial(orders, ranker.n_items, partial(count_rivals, ranker, n_jobs))
-
-
-def _takes_orders(step: Any) -> bool:
-    return hasattr(step, "_count_rivals") or hasattr(step, "_rank_held_out_items")
 
 
 def _unwrap(step: Any) -> Any:
@@ -190,7 +178,7 @@ def _takes_labels(step: Any) -> bool:
     step = _unwrap(step)
     if isinstance(step, Pipeline):
         return any(_takes_labels(inner) for _, inner in step.steps)
-    return isinstance(step, BasketEncoder) or _takes_orders(step)
+    return isinstance(step, BasketEncoder) or hasattr(step, "_count_rivals")
 
 
 def _decide(

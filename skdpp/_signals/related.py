@@ -52,16 +52,6 @@ class RelatedItems:
         n_items: int,
         n_jobs: int | None = None,
     ) -> None:
-        if not (
-            baskets.n_baskets == len(weights) == len(customers)
-            and baskets.starts[0] == 0 <= baskets.sizes.min(initial=0)
-            and baskets.starts[-1] == len(baskets.items)
-            and 0
-            <= baskets.items.min(initial=0)
-            <= baskets.items.max(initial=0)
-            < n_items
-        ):
-            raise ValueError("The stored orders do not match the items. Fit again.")
         self._source = baskets, weights, customers, n_items
         self._n_items, self._n_jobs = n_items, n_jobs
         self._derived: dict[Any, Any] = {}

@@ -12,8 +12,7 @@ from skdpp._signals.related import RelatedItems
 from skdpp._signals.related_loops import LONGEST_LIST, Lists
 
 # The parts of two items' squared similarity; benchmarks/related.py judges them.
-_TRAITS, _STYLE, _SUBSTITUTION = 0.4, 0.05, 0.2
-_REPULSION = 2.0  # Beside the scores, at a diversity of one half.
+_TRAITS, _HALF_TRAITS, _STYLE, _SUBSTITUTION = 0.65, 0.5, 0.04, 0.35
 _BLOCK_CELLS = 2**20
 
 
@@ -59,7 +58,7 @@ def diversify(
             k,
             form="kernel",
             merits=(1 - diversity) * merits,
-            weight=_REPULSION * diversity,
+            weight=diversity,
             excluded=is_padding,
             groups=codes,
             caps=caps,
@@ -74,7 +73,8 @@ def similarities(related: RelatedItems, columns: np.ndarray) -> np.ndarray:
     """(n_carts, n_candidates, n_candidates), from 0 to 1.
 
     A DPP repels by the square of a similarity, so each is the root of a sum that
-    grows about as the chance that the two items are of one kind.
+    grows about as the chance that the two items are of one kind. The whole may be
+    indefinite; greedy selection keeps to subsets with a positive determinant.
     """
     styles = related.styles[columns]  # Refuses a column that is out of range.
     kernels = np.zeros((*columns.shape, columns.shape[1]))
@@ -118,6 +118,10 @@ def _fill_similarities(
             size += 1
         pool, kernel = columns[cart, :size], out[cart]
         _add_overlaps(pool, traits, links, kernel)
+        for place in range(size):
+            for other in range(place):
+                overlap = kernel[place, other]
+                kernel[place, other] = _TRAITS * overlap / (overlap + _HALF_TRAITS)
         _add_substitutes(pool, substitutes, links.latest, kernel)
         for place in range(len(kernel)):
             for other in range(place):
@@ -138,7 +142,7 @@ def _add_overlaps(
             trait, value = traits.partners[entry], traits.scores[entry]
             link, n_links = links.latest[trait], n_links + 1
             links.previous[n_links], links.latest[trait] = link, n_links
-            links.places[n_links], links.values[n_links] = place, _TRAITS * value
+            links.places[n_links], links.values[n_links] = place, value
             while link:
                 kernel[place, links.places[link]] += value * links.values[link]
                 link = links.previous[link]

@@ -184,7 +184,8 @@ class DPP:
         [array([0, 2]), array([0, 2])]
         """
         n_samples = _check_n_samples(n_samples)
-        return _as_list(draw_subsets(self, n_samples, size, make_rng(random_state)))
+        drawn = draw_subsets(self, n_samples, size, make_rng(random_state))
+        return _as_list(drawn, size)
 
     def log_prob(self, subsets: Any, *, fixed_size: bool = False) -> np.ndarray:
         """Give the log-probability that a draw is exactly each subset.
@@ -435,7 +436,7 @@ def sample_once(
     n_samples, rng = _check_n_samples(n_samples), make_rng(random_state)
     ensemble = _decompose(**arguments)
     size = _check_size("size", size, ensemble, 0)
-    return _as_list(ensemble.draw(n_samples, size, rng, is_last=True))
+    return _as_list(ensemble.draw(n_samples, size, rng, is_last=True), size)
 
 
 def _decompose(quality: Any = None, diagonal: Any = None, **given: Any) -> Ensemble:
@@ -494,6 +495,8 @@ def _pick(matrix: Any, n_picks: int, **options: Any) -> np.ndarray:
     return picks[picks >= 0]
 
 
-def _as_list(drawn: Baskets) -> list[np.ndarray]:
+def _as_list(drawn: Baskets, size: int | None) -> list[np.ndarray]:
     items = drawn.items.astype(np.int64)
+    if size is not None:
+        return list(items.reshape(drawn.n_baskets, size))
     return [items[start:stop] for start, stop in pairwise(drawn.starts.tolist())]

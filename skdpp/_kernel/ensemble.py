@@ -6,7 +6,7 @@ from the kernel W W' and of items taken independently with probability d / (1 + 
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -38,6 +38,9 @@ from skdpp._kernel.volumes import (
     largest_entries,
 )
 
+# From this many columns for each row, an SVD of F is slower than decomposing F F'.
+_WIDE = 0.3
+
 
 class _Tilt(NamedTuple):
     """The kernel times a number, chosen so that draws have about this size."""
@@ -61,6 +64,7 @@ class Ensemble:
     row_noise: float = ROOT_NOISE
     diagonal: np.ndarray | None = None
     make_rows: Callable[[], np.ndarray] | None = None  # F, if not from the spectrum.
+    make_kernel: Callable[[], np.ndarray] | None = None  # L, if it is at hand.
     _lock: Any = field(default_factory=threading.RLock)
     _size_table: SizeTable | None = None
     _last_tilt: _Tilt | None = None
@@ -98,11 +102,17 @@ class Ensemble:
         cls, kernel: np.ndarray, scales: np.ndarray | None, precision: float
     ) -> "Ensemble":
         """L is ``kernel``, with its rows and its columns times ``scales``."""
-        noise = ROOT_NOISE if scales is None else ROOT_NOISE * scales
-        spectrum = kernel_spectrum(kernel, precision, scales)
-        return cls(
-            len(kernel), spectrum, lambda: noise * np.sqrt(kernel.diagonal().clip(0))
+        scale = np.ones(len(kernel)) if scales is None else scales
+        ensemble = cls(
+            len(kernel),
+            kernel_spectrum(kernel, precision, scales),
+            lambda: ROOT_NOISE * scale * np.sqrt(kernel.diagonal().clip(0)),
         )
+        if precision == EPSILON:  # A coarser one differs from its positive part.
+            ensemble.make_kernel = lambda: (
+                kernel if scales is None else scale[:, None] * kernel * scale
+            )
+        return ensemble
 
     @classmethod
     def of_marginal_kernel(
@@ -172,7 +182,8 @@ class Ensemble:
             if self.diagonal is not None:
                 rows *= np.sqrt(1 + self.diagonal)[:, None]
         diagonal = np.zeros(self.n_items) if self.diagonal is None else self.diagonal
-        return Factors(rows, diagonal, certain, self._noise)
+        kernel = self.make_kernel() if self.make_kernel else None
+        return Factors(rows, diagonal, certain, self._noise, kernel)
 
     def draw(
         self,
@@ -252,6 +263,10 @@ class Ensemble:
     def _of_rows(self, rows: np.ndarray, items: np.ndarray) -> "Ensemble":
         diagonal, noise = self.factors.diagonal[items], self._noise[items]
         rows[largest_entries(rows) <= noise] = 0
+        if self.row_noise == ROOT_NOISE and rows.shape[1] > _WIDE * len(rows):
+            # These rows came from a kernel, so squaring them again loses nothing.
+            ensemble = Ensemble.of_kernel(rows @ rows.T, None, EPSILON)
+            return replace(ensemble, measure_noise=lambda: noise)
         return Ensemble.of_factors(
             rows, diagonal, precision=self.row_noise, noise=noise
         )

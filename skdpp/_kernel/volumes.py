@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skdpp._data.parameters import check_result_size
+from skdpp._kernel.decompositions import EPSILON
 from skdpp._runtime.threads import spans
 
 # The share of a row of F that float64 round-off can explain: if F was given, and if it
@@ -14,6 +15,8 @@ ROW_NOISE, ROOT_NOISE = 1e-10, 1e-7
 
 _BLOCK_CELLS = 2**20
 _BLOCK_ITEMS = 64
+# A Cholesky pivot that keeps this share of its row's length has ten correct digits.
+_CLEAR_PIVOT = 1e-2
 
 
 class Factors(NamedTuple):
@@ -23,6 +26,7 @@ class Factors(NamedTuple):
     diagonal: np.ndarray  # d
     certain: np.ndarray  # V: a marginal kernel's eigenvectors of eigenvalue 1.
     noise: np.ndarray  # A row this near to the span of others lies in it.
+    kernel: np.ndarray | None  # L, where it is at hand.
 
     def log_volumes(self, subsets: np.ndarray) -> np.ndarray:
         """log det L_A, less the powers of t, for each row A of ``subsets``."""
@@ -30,15 +34,41 @@ class Factors(NamedTuple):
         if size < self.certain.shape[1]:
             return np.full(n_subsets, -np.inf)
         width = self.rows.shape[1] + self.certain.shape[1]
+        logs = np.full(n_subsets, np.nan)
+        if not self.certain.size and size <= width + _BLOCK_ITEMS:
+            cells = size * (size if self.kernel is not None else size + width)
+            for block in spans(n_subsets, _BLOCK_CELLS // (cells + 1)):
+                logs[block] = self._if_clear(subsets[block])
+        in_doubt = np.isnan(logs).nonzero()[0]
+        subsets = subsets[in_doubt]
         if (np.sqrt(self.diagonal[subsets]) > self.noise[subsets]).all():
             measure = self._with_full_diagonal
         else:
             measure, width = self._with_any_diagonal, width + size
         check_result_size((size, width), "Pass smaller subsets.")
-        logs = np.empty(n_subsets)
-        for block in spans(n_subsets, _BLOCK_CELLS // (size * width + 1)):
-            logs[block] = measure(subsets[block])
+        for block in spans(len(subsets), _BLOCK_CELLS // (size * width + 1)):
+            logs[in_doubt[block]] = measure(subsets[block])
         return logs
+
+    def _if_clear(self, subsets: np.ndarray) -> np.ndarray:
+        """By Cholesky, which is fast; NaN for a subset that is nearly dependent."""
+        size = subsets.shape[1]
+        with np.errstate(all="ignore"):
+            if self.kernel is None:
+                rows = self.rows[subsets]
+                grams = rows @ rows.swapaxes(1, 2)
+            else:
+                grams = self.kernel[subsets[:, :, None], subsets[:, None]]
+            squares = np.einsum("bii->bi", grams)  # A view.
+            # A trace more, so that one singular matrix does not fail the whole block.
+            squares += self.diagonal[subsets] + 4 * size * EPSILON * squares + 1e-300
+            try:
+                pivots = np.einsum("bii->bi", np.linalg.cholesky(grams))
+            except np.linalg.LinAlgError:
+                return np.full(len(subsets), np.nan)
+            floors = np.maximum(_CLEAR_PIVOT * np.sqrt(squares), self.noise[subsets])
+            is_clear = (pivots > floors.clip(1e-140)).all(axis=1)
+            return np.where(is_clear, 2 * np.log(pivots).sum(axis=1), np.nan)
 
     def _with_full_diagonal(self, subsets: np.ndarray) -> np.ndarray:
         """prod(d_A) det(I + T T'), where T = F_A / sqrt(d_A)."""

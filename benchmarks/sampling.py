@@ -83,13 +83,18 @@ def _walk_rows(rank: int, n_items: int, n_peer_steps: int) -> Iterator[Row]:
         data,
         lambda: sampler.fit(X),
         "DPPy, exact",
-        lambda: _dppy_draw(_dppy("correlation", projection=True, A_zono=X)),
+        lambda: _dppy_draw(_dppy_projection(X.T)),
     )
 
 
 def _dppy(kind: str, **parameters: Any) -> FiniteDPP:
     with redirect_stdout(io.StringIO()):
         return FiniteDPP(kind, **parameters)
+
+
+def _dppy_projection(embeddings: np.ndarray) -> FiniteDPP:
+    spectrum = np.ones(embeddings.shape[1]), np.linalg.qr(embeddings)[0]
+    return _dppy("correlation", projection=True, K_eig_dec=spectrum)
 
 
 def _dppy_draw(dpp: FiniteDPP, size: int | None = None) -> list[int]:
@@ -128,16 +133,11 @@ def _exact_rows(
 
 def _projection_rows(n_items: int, rank: int) -> Iterator[Row]:
     embeddings = _gaussian(n_items, rank)
-
-    def make_peer() -> FiniteDPP:
-        spectrum = np.ones(rank), np.linalg.qr(embeddings)[0]
-        return _dppy("correlation", projection=True, K_eig_dec=spectrum)
-
     yield from _exact_rows(
         "sample_projection_dpp",
         f"{n_items:,} x {rank}",
         lambda n_samples: sample_projection_dpp(embeddings, n_samples=n_samples),
-        make_peer,
+        partial(_dppy_projection, embeddings),
         None,
         n_items >= 10_000,
     )
@@ -181,6 +181,7 @@ def _cached_rows(n_items: int) -> Iterator[Row]:
     ours, peer = DPP.from_kernel(kernel), _dppy("likelihood", L=kernel)
     _dppy_draw(peer)
     for size in None, 5, 20, 50:
+        peer.E_poly = None  # DPPy would keep the table of the first size, and fail.
         yield compare(
             "DPP.sample",
             f"RBF kernel of {n_items:,}, {_describe(size)}, one more draw",

@@ -141,13 +141,13 @@ class ZonotopeSampler(SelectorMixin, StoredEstimator):
             self._volume_power = int(self.volume_power)
             self._starts_exactly = self._volume_power == 2 and self.init != "random"
             for name in Mixing._fields:
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             if self._starts_exactly and self.n_steps == "auto":
                 subset = draw_projection(vectors, 1, rng)[0]
                 self._mixing_seed = int(rng.integers(2**63))
             else:
                 subset, mixing = self._walk_and_measure(self.n_steps, rng)
-                vars(self).update(mixing._asdict())
+                self.__dict__.update(mixing._asdict())
             self.support_ = np.isin(np.arange(len(vectors)), subset)
         return self
 

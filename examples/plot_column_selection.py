@@ -2,9 +2,10 @@
 Column selection in a Pipeline
 ==============================
 
-:class:`~skdpp.ZonotopeSampler` keeps columns that span the data's top singular
-vectors. Unlike principal components they are real, named measurements, and unlike a
-uniform choice they seldom repeat each other. It needs no labels.
+:class:`~skdpp.SelectKDiverse` keeps columns that predict the labels and do not repeat
+each other. Without labels, :class:`~skdpp.ZonotopeSampler` keeps columns that span the
+data's top singular vectors. Unlike principal components, both are real, named
+measurements.
 """
 
 # %%
@@ -16,22 +17,24 @@ uniform choice they seldom repeat each other. It needs no labels.
 import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_breast_cancer
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skdpp import ZonotopeSampler
+from skdpp import SelectKDiverse, ZonotopeSampler
 
 X, y = load_breast_cancer(return_X_y=True, as_frame=True)
-pipeline = make_pipeline(
-    StandardScaler(),
-    ZonotopeSampler(n_components=6, random_state=0),
-    LogisticRegression(),
-).set_output(transform="pandas")
-
-print(f"Accuracy with 6 of 30 columns: {cross_val_score(pipeline, X, y).mean():.1%}")
-pipeline.fit(X, y)[:-1].transform(X).head()
+for selector in (
+    SelectKBest(k=6),
+    SelectKDiverse(k=6),
+    ZonotopeSampler(6, random_state=0),
+):
+    pipeline = make_pipeline(StandardScaler(), selector, LogisticRegression())
+    accuracy = cross_val_score(pipeline, X, y).mean()
+    names = pipeline.fit(X, y)[:-1].get_feature_names_out()
+    print(f"{type(selector).__name__}, {accuracy:.1%}:", ", ".join(names))
 
 # %%
 # How much of the data do the columns explain?

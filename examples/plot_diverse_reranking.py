@@ -52,3 +52,25 @@ ax.plot(diversities, likeness, marker="o", label="Between results")
 ax.set(xlabel="diversity", ylabel="Mean cosine similarity")
 ax.legend()
 plt.show()
+
+# %%
+# Caps, and the next page
+# -----------------------
+# A cap holds each digit to three results over both pages. The second page also keeps
+# away from what the first has shown.
+
+rules = {"relevance": relevance, "groups": digits, "max_per_group": 3}
+first = select_diverse(embeddings, 5, **rules)
+second = select_diverse(embeddings, 5, given=first, **rules)
+print(digits[first], digits[second])
+
+# %%
+# Many queries at once
+# --------------------
+# A retriever gives 50 candidates for each query, and one call re-ranks them all.
+
+scores = cosine_similarity(embeddings[:200], embeddings[200:])
+nearest = np.argsort(-scores)[:, :50]
+candidates = embeddings[200:][nearest]
+print(candidates.shape)
+select_diverse(candidates, 5, relevance=np.take_along_axis(scores, nearest, 1))[:3]

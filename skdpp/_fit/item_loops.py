@@ -7,9 +7,7 @@ import numpy as np
 
 from skdpp._fit.data import EntriesByItem
 from skdpp._runtime.compiler import jit_in_place
-from skdpp._runtime.vectors import add_multiple, dot, prefetch, scale_row
-
-_PREFETCH_DISTANCE = 6
+from skdpp._runtime.vectors import add_multiple, dot, scale_row
 
 
 class ItemTables(NamedTuple):
@@ -99,9 +97,6 @@ def finish_gradients(
 
         anchor = batch.total_anchor * priors.frequencies[item]
         for slot in range(starts[item], starts[item + 1]):
-            ahead = min(slot + _PREFETCH_DISTANCE, len(entries) - 1)
-            prefetch(batch.slopes[entries[ahead]])
-            prefetch(batch.posteriors[baskets[ahead]])
             basket = baskets[slot]
             weight = real(batch.weights[basket])
             anchor -= batch.anchors[basket]

@@ -33,6 +33,7 @@ class Workspace(NamedTuple):
 
 
 _INVERSE_GAINS, _WEIGHTS, _PRODUCT = range(3)
+_LARGE_VOLUME = 1e200  # A product of gains passes into its log before it can overflow.
 
 
 def make_workspace(capacity: int, width: int) -> Workspace:
@@ -90,7 +91,7 @@ def _factorise(work: Workspace, size: int) -> float:
         else:
             spare[_INVERSE_GAINS, position] = 1.0 / gain
         volume *= gain
-        if volume > 1e200:
+        if volume > _LARGE_VOLUME:
             log_volume, volume = log_volume + math.log(volume), 1.0
     return log_volume + math.log(volume)
 

@@ -14,9 +14,10 @@ from skdpp._kernel.conditioning import (
 )
 from skdpp._runtime.compiler import inline, jit_in_place, subroutine
 from skdpp._runtime.threads import Workers
-from skdpp._runtime.vectors import copy_row, exp_of_negative, prefetch
+from skdpp._runtime.vectors import copy_row
 
 _CHUNK_ITEMS = 4096
+_NEGLIGIBLE_LOG = -40.0  # No sum near 1 would notice, and subnormal numbers are slow.
 
 
 class Density(NamedTuple):
@@ -83,11 +84,6 @@ def _evaluate(
     for row in range(first, last):
         start = baskets.starts[row]
         basket = baskets.items[start : baskets.starts[row + 1]]
-        for item in baskets.items[
-            baskets.starts[row + 1] : baskets.starts[min(row + 2, last)]
-        ]:
-            prefetch(density.traits[item])
-            prefetch(density.log_diagonal[item])
         score_missions(density, basket, posterior)
         log_volume = condition(work, density.traits, basket)
         out.log_probabilities[row] = log_volume + softmax(posterior, density.n_panels)
@@ -129,7 +125,8 @@ def softmax(values: np.ndarray, n_panels: int) -> float:
             largest = max(largest, value)
         total = 0.0
         for k in range(size):
-            panel[k] = exp_of_negative(panel[k] - largest)
+            below = panel[k] - largest
+            panel[k] = 0.0 if below < _NEGLIGIBLE_LOG else math.exp(below)
             total += panel[k]
         for k in range(size):
             panel[k] *= 1.0 / (total * n_panels)

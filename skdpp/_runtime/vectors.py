@@ -3,7 +3,8 @@
 The compiler's own vectoriser is built for long loops and spends a row of 8 to 80
 numbers in its prologue. Here every row is padded to a multiple of `LANES`, so a
 loop is whole registers and nothing else. Rows are float32 or float64; the
-arithmetic is always float64.
+arithmetic is always float64. benchmarks/vectors.py times each beside a plain loop;
+`dot` and `scale_row` gain nothing, and are plain.
 """
 
 import math
@@ -12,7 +13,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from skdpp._runtime.compiler import inline
@@ -89,42 +89,6 @@ def _multiply_add(_: Any, x: Any, y: Any, z: Any) -> Any:
     return _register(_register, _register, _register), emit
 
 
-@intrinsic
-def _sum(_: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        double = ir.DoubleType()
-        reduce = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(double, [double, _REGISTER]),
-            f"llvm.vector.reduce.fadd.v{LANES}f64",
-        )
-        return builder.call(reduce, [double(-0.0), args[0]], fastmath=_FLAGS)
-
-    return types.float64(_register), emit
-
-
-@intrinsic
-def _prefetch(_: Any, vector: Any, start: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(
-            _address(context, builder, signature, args)[0], cgutils.voidptr_t
-        )
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(
-            builder.module, kind, "llvm.prefetch.p0"
-        )
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
-
-    return types.void(vector, types.intp), emit
-
-
-@inline
-def prefetch(x: np.ndarray) -> None:
-    """Start to fetch a row that will be read soon."""
-    for k in range(0, len(x), 64 // x.itemsize):
-        _prefetch(x, k)
-
-
 @inline
 def copy_row(out: np.ndarray, x: np.ndarray) -> None:
     """out = x"""
@@ -135,17 +99,17 @@ def copy_row(out: np.ndarray, x: np.ndarray) -> None:
 @inline
 def scale_row(out: np.ndarray, factor: float) -> None:
     """out *= factor"""
-    for k in range(0, len(out), LANES):
-        _store(out, k, _multiply_add(_repeat(factor), _load(out, k), _repeat(0.0)))
+    for k in range(len(out)):
+        out[k] *= factor
 
 
 @inline
 def dot(x: np.ndarray, y: np.ndarray) -> float:
     """x . y"""
-    total = _repeat(0.0)
-    for k in range(0, len(x), LANES):
-        total = _multiply_add(_load(x, k), _load(y, k), total)
-    return _sum(total)
+    total = 0.0
+    for k in range(len(x)):
+        total += np.float64(x[k]) * y[k]
+    return total
 
 
 @inline
@@ -188,21 +152,6 @@ def combine(
         for index in range(len(rows)):
             a = _multiply_add(_repeat(weights[index]), _load(rows[index], k), a)
         _store(out, k, a)
-
-
-@inline
-def exp_of_negative(x: float) -> float:
-    """exp(x) for x <= 0, to 14 digits; 0 below -40, where no sum near 1 would notice.
-
-    It is a Taylor series of exp(x / 64) squared six times. Unlike a call to the C
-    library, that vectorises.
-    """
-    y, result = max(x, -40.0) / 64, 1.0
-    for degree in range(14, 0, -1):
-        result = 1.0 + result * (y * (1.0 / degree))
-    for _ in range(6):
-        result *= result
-    return 0.0 if x < -40.0 else result
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:

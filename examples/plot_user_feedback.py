@@ -42,8 +42,8 @@ informed.fit(X, X_negative=encoder.transform(dismissed))
 # %%
 # What changed
 # ------------
-# After pesto, chianti all but vanishes, and its substitute merlot drops. Chianti falls
-# after another sauce too, since a negative counts against each of its items. Lower
+# After pesto, chianti all but vanishes, and its substitute merlot drops. After another
+# sauce both keep their places, since a negative only makes its own items repel. Lower
 # ``negative_ratio`` for a gentler effect.
 
 fig, axes = plt.subplots(1, 2, figsize=(9, 4), sharex=True, layout="constrained")

@@ -43,6 +43,37 @@ def test_a_planted_kernel_is_recovered(name):
     assert np.linalg.norm(fitted - planted) < (0.1 + share) * np.linalg.norm(planted)
 
 
+@pytest.fixture(scope="module")
+def rank_ten():
+    truth = oracles.planted(100, 10)
+    truth.components_ = np.random.default_rng(0).normal(size=(100, 10)).T * 0.12
+    truth.diagonal_ = np.full(100, 1e-6)
+    X = truth.sample(23_000, random_state=0)
+    return truth, X[:20_000], X[20_000:]
+
+
+def test_a_fit_at_the_true_rank_escapes_local_optima(rank_ten):
+    truth, train, test = rank_ten
+    model = LowRankDPP(10, random_state=0).fit(train)
+    low, found, high = (
+        mpr_scorer(m, test) for m in (PopularityBaseline().fit(train), model, truth)
+    )
+    assert model.converged_
+    assert found - low > 0.8 * (high - low)
+
+
+def test_more_starts_keep_the_lowest_loss():
+    X = oracles.random_baskets(300, 12)
+
+    def losses(n_init):
+        models = [learner("mixture", n_init=n_init, random_state=s) for s in range(4)]
+        return np.array([model.fit(X).loss_curve_[-1] for model in models])
+
+    one, four = losses(1), losses(4)
+    assert (four <= one).all()
+    assert (four < one).any()
+
+
 def test_the_popularity_penalty_acts_as_a_pseudo_count():
     X = np.zeros((10_000, 3))
     X[:4, 0] = X[:19, 1] = X[:99, 2] = 1
@@ -88,7 +119,8 @@ def test_a_stream_keeps_its_size_and_counts_each_basket_once(shop, name):
         for start in range(0, 5000, 1000):
             model.partial_fit(train[start : start + 1000])
         sizes.append(len(pickle.dumps(model)))
-    assert sizes[-1] - sizes[0] < 15 * 10  # One float of the loss curve for each chunk.
+    # The reservoir is full after one pass, though its baskets vary in size.
+    assert sizes[-1] == pytest.approx(sizes[0], rel=0.03)
     assert_allclose(model.marginals(), np.ravel(train.mean(axis=0)), atol=0.02)
 
 
@@ -115,9 +147,17 @@ def test_given_negatives_part_a_pair_and_spare_the_rest(shop, negatives):
         m.decision_function(np.eye(90)[[first]])[0, second] for m in (plain, told)
     )
     assert after < before / 10
-    assert_allclose(told.marginals(), plain.marginals(), atol=0.06)
+    assert_allclose(told.marginals(), plain.marginals(), atol=0.02)
     others = test[np.ravel(test @ feedback.T) < 2]
     assert mpr_scorer(told, others) > mpr_scorer(plain, others) - 2
+
+
+def test_a_negative_needs_two_items_unless_it_may_lower_qualities():
+    X, lone = oracles.random_baskets(300, 4), [[1, 1, 0, 0], [0, 0, 1, 0]]
+    with pytest.raises(ValueError, match="Row 1 of X_negative"):
+        learner("explicit").fit(X, X_negative=lone)
+    model = learner("explicit", calibrate=False).fit(X, X_negative=lone)
+    assert model.marginals()[2] < X[:, 2].mean() / 2
 
 
 def test_negatives_reach_the_learner_through_a_pipeline():

@@ -132,3 +132,16 @@ def test_completion_is_greedy(model):
             best = oracles.next_item_probabilities(model, basket)
             assert item == (best.argmax() if best.any() else -1)
             basket[item] = 1
+
+
+def test_each_mission_is_a_dpp_and_the_mixture_is_none():
+    model, subsets = planted(5, 2, n_missions=3), oracles.all_subsets(5)
+    for c, kernel in enumerate(oracles.dense_kernels(model)[1]):
+        assert_allclose(
+            model.mission_dpp(c).log_prob(list(map(np.flatnonzero, subsets))),
+            oracles.log_probabilities(np.ones(1), kernel[None], subsets),
+        )
+    assert not hasattr(model, "dpp_")
+    for bad in -1, 3, 0.5:
+        with pytest.raises(ValueError, match="c must"):
+            model.mission_dpp(bad)

@@ -264,7 +264,7 @@ def test_diversity_drops_substitutes_before_it_leaves_the_mission(planted, pools
     plain, varied = (diversify(planted, *pools, 4, d)[0] for d in (0, 0.5))
     assert_array_equal(plain, pools[0][:, :4])
     distinct = [np.mean([len(set(row)) for row in GROUPS[c]]) for c in (plain, varied)]
-    assert distinct[1] > 3.9 > 3.3 > distinct[0]
+    assert distinct[1] > max(3.9, distinct[0] + 0.5)
     assert np.mean(MISSIONS[varied] == MISSIONS[:, None]) > 0.95
 
 

@@ -86,7 +86,8 @@ def similarities(related: RelatedItems, columns: np.ndarray) -> np.ndarray:
         styles @ styles.transpose(0, 2, 1),
         _Links(
             np.zeros(2 * len(related.styles), np.int32),
-            *np.empty((2, n_links), np.int32),
+            np.empty(n_links, np.int32),
+            np.empty(n_links, np.int32),
             np.empty(n_links),
         ),
         kernels,

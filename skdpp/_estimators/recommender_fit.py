@@ -82,7 +82,8 @@ def fit_parts(
     saturation = _SATURATION if missing == "any" else None
     ranker = make_ranker(learner, None, saturation)
     lift = Lift(pair_weights, np.zeros(4), frequencies=frequencies_of(learner))
-    lift, _ = fit_blend(ranker, lift, *held_out, n_jobs)
+    # Extras can only add, so under them the lift leaves the best items to the network.
+    lift, _ = fit_blend(ranker, lift, *held_out, n_jobs, is_linear=has_outlook)
     if has_outlook:
         network = rehearse_network(
             ledger,

@@ -52,6 +52,8 @@ def fit_blend(
     carts: Baskets,
     rests: Baskets | None,
     n_jobs: int | None,
+    *,
+    is_linear: bool = False,
 ) -> tuple[Lift, float]:
     """``lift`` with the blend that best predicts ``rests``, and their log-loss.
 
@@ -65,6 +67,9 @@ def fit_blend(
         np.repeat(carts.sizes - (rests is None), targets.sizes),
         1 / np.repeat(targets.sizes, targets.sizes),
     )
-    best = minimize(blend_loss, _USUAL, (held_out,), "L-BFGS-B", True, bounds=_BOUNDS)
+    bounds = _BOUNDS.copy()
+    if is_linear:
+        bounds[1] = bounds[1][0], bounds[1][0]
+    best = minimize(blend_loss, _USUAL, (held_out,), "L-BFGS-B", True, bounds=bounds)
     blend = np.append(np.exp(best.x[:2]), best.x[2:4])
     return lift._replace(blend=blend, rivalry=float(best.x[4])), best.fun

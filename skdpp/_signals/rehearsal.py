@@ -24,6 +24,7 @@ from skdpp._signals.trend import measure_trends
 SHARE_SET_ASIDE = 0.2
 _WINDOW_DAYS, _MIN_WINDOW, _MAX_ERAS = 14.0, 3000, 4
 _N_CARTS, _MAX_CARTS_PER_ORDER, _EMPTY_SHARE = 8000, 3, 0.08
+_STALE_SHARE = 0.5
 
 
 class Quiz(NamedTuple):
@@ -97,7 +98,7 @@ def rehearse_network(
     trends = [measure_trends(ledger.first(first), ranker.n_items) for first in firsts]
     eras, times = np.searchsorted(firsts, rows, side="right") - 1, ledger.times[rows]
     # A model is served both fresh and stale, so half the carts miss their era's orders.
-    is_stale = (rng.random(len(rows)) < 0.5) & is_timed
+    is_stale = (rng.random(len(rows)) < _STALE_SHARE) & is_timed
     horizons = np.where(is_stale, ledger.times[firsts[eras]], times)
     visits = Visits(ledger.customers[rows], times, horizons, eras)
 

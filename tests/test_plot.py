@@ -158,10 +158,16 @@ def test_links_join_planted_substitutes(recommender):
         assert any(ends <= set(group) for group in TRUTH.substitutes)
 
 
-def test_similarity_is_the_score_of_substitutes(recommender):
-    ((other, score),) = recommender.substitutes("penne", k=1)
-    display = ItemSimilarityDisplay.from_estimator(recommender, items=["penne", other])
-    assert_allclose(display.similarity, [[0, score], [score, 0]], rtol=0.05)
+def test_similarity_is_the_shortfall_of_a_pair_over_its_frequencies():
+    X = BasketEncoder().fit_transform(BASKETS)
+    model = LowRankDPP(random_state=0).fit(X)
+    alone = model.marginals()
+    both = alone[:, None] * model.marginals(np.eye(54))
+    expected = (np.outer(alone, alone) - both) / np.sqrt(np.outer(alone, alone))
+    np.fill_diagonal(expected, 0)
+    display = ItemSimilarityDisplay.from_estimator(model, items=range(54))
+    assert expected.max() > 0.01
+    assert_allclose(display.similarity, expected, atol=1e-9)
 
 
 def test_long_names_on_the_map_do_not_overlap(recommender):

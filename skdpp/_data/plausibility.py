@@ -18,18 +18,19 @@ Rows = list[tuple[str, ...]]
 SAMPLE_SIZE = 1000
 MANY_ROWS = 20  # Fewer can look like a table by chance.
 MAX_POSITION, MAX_CELLS = 12, 200
-LEAST_ODDS = 500  # Against a position's vocabulary being its own by chance.
+# Against a position's vocabulary being its own by chance; less after one that is.
+LEAST_ODDS, LEAST_ODDS_AFTER = 60, 15
 
 _FLAG = re.compile(r"(?i)true|false|yes|no|[tfynx?]|[01](\.0)?")
 _CODE = re.compile(r"[^\W\d]{0,8}[#_$£€-]?\d[\d\W]*(?:[A-Z][\d\W]*){0,2}|[\da-f-]{32,}")
 _MARKUP = re.compile(
-    r"""^-[12]$|^[-+*>|]+$|\d:\d|\dE\+\d|[-=]>|→|\s>\s|#[A-Z]+:|</|\)\s*\(|["']:|^['"].*['"]$"""
+    r"""(^|\s)-[12]$|^\[\[|^[-+*>|]+$|\d:\d|\dE\+\d|[-=]>|→|\s>\s|#[A-Z]+:|</|\)\s*\(|["']:|^['"].*['"]$"""
     r"|^(\w*\()?[\[{<(]([^\]}>)]*$|['\"{])|^[^\[{<(]*[\]}>)]$"
 )
 _COUNT = re.compile(
-    r"(?i)\(?\d{1,4}(?:[.,]\d+)?(?P<by>\s*[*\u00d7)]|\s*(?:x|pcs?)\b)?"
-    r"\s*(?P<after>\b\D.*)"
-    r"|(?P<before>.*?\S)(?:(?P<mark>\s+x|\s*[*\u00d7:=@|#(\[])[a-z:]{0,4}\s*|\s+-?\s*)"
+    r"(?i)\(?\d{1,4}(?:[.,]\d+)?(?P<by>\s*[*\u00d7)]|\s*(?:x|pcs?)\b|x)?"
+    r"\s*(?P<after>(?:\b|(?<=x))\D.*)"
+    r"|(?P<before>.*?\S)(?:(?P<mark>\s+x|\s*[*\u00d7:=@|#^(\[])[a-z:]{0,4}\W*|(?<!\.)\s+-?\s*)"
     r"\d{1,4}(?:\.\d+)?\s*(?:x|pcs?)?[)\]]?"
 )
 
@@ -90,7 +91,7 @@ def _packed(rows: Rows) -> Flaw | None:
     labels = dict.fromkeys(chain.from_iterable(rows))
     are_single = all(len(row) == 1 for row in rows)
     texts = list(map("\0".join, rows))
-    for mark in ("\t", ";", "|", ",", "->", ">", " + ", "/", " "):
+    for mark in ("\t", ";", "|", ",", "->", ">", " + ", " & ", "/", " "):
         n_rows = sum(mark in text for text in texts)
         if 3 * n_rows < len(rows) or (mark in "/ " and not are_single):
             continue
@@ -134,8 +135,16 @@ def _columns(table: Rows, rows: Rows) -> Flaw | None:
     if len(long) > 1 and kinds in ({(0, True), (1, False)}, {(0, False), (1, True)}):
         cause = f"Rows such as {list(long[0])!r:.60} seem to give each item a quantity."
         return Flaw("markup", f"{cause} Remove the numbers.")
+    later = {label for row in rows for label in row[1:]}
+    firsts = [row[0] for row in rows if " " in row[0] and row[0] not in later]
+    glued = [x for x in firsts if later & {x.split(" ", n)[-1] for n in (1, 2)}]
+    if len(firsts) >= 0.9 * len(rows) and 3 * len(glued) >= len(rows) > 4:
+        cause = f"First labels such as {glued[0]!r:.60} seem to start with an id."
+        return Flaw("markup", f"{cause} Remove it, or put a separator after it.")
     for position in reversed(range(MAX_POSITION)):
         if why := _why_apart(table, position):
+            while more := _why_apart(table, position + 1, LEAST_ODDS_AFTER):
+                position, why = position + 1, more
             cause = f"Column {position + 1} {why}, so it seems to hold no items."
             return Flaw("columns", cause, n_columns=position + 1)
     if why := _why_apart([row[::-1] for row in rows], 0, is_last=True):
@@ -143,7 +152,9 @@ def _columns(table: Rows, rows: Rows) -> Flaw | None:
     return None
 
 
-def _why_apart(table: Rows, position: int, is_last: bool = False) -> str | None:
+def _why_apart(
+    table: Rows, position: int, least_odds: float = LEAST_ODDS, is_last: bool = False
+) -> str | None:
     """Say how the cells at a position differ from those after it, if they do."""
     rows = [
         row for row in table if len(row) > position + 1 and any(row[position + 1 :])
@@ -159,10 +170,10 @@ def _why_apart(table: Rows, position: int, is_last: bool = False) -> str | None:
     example = f"({', '.join(label[:20] for label in own[:3])}, ...)"
 
     some, others = own[:: 1 + n // 100], rest[:: 1 + len(rest) // 200]
-    for kind_of, least in ((is_code, 3), (_shape, 5)):
+    for kind_of, least in ((is_code, 3), (_shape, 5), (_is_figure, 5)):
         kind, n_kind = Counter(map(kind_of, some)).most_common(1)[0]
         n_alike = sum(kind_of(label) == kind for label in others)
-        is_enough = n >= least or (kind is True and n_own == n == len(table))
+        is_enough = n >= least or (least == 3 and kind and n_own == n == len(table))
         if is_enough and n_kind >= 0.9 * len(some) and 10 * n_alike < len(others):
             return f"has a kind of label of its own {example}"
 
@@ -184,10 +195,15 @@ def _why_apart(table: Rows, position: int, is_last: bool = False) -> str | None:
         odds = sum(log(len(r) / (1 + sum(counts[x] == 1 for x in r[1:]))) for r in rows)
         odds *= (n_own / n) ** 0.5 * (not is_last or n >= max(MANY_ROWS, 4 * n_own))
     are_unique = n_own == n >= MANY_ROWS and 2 * len({row[1] for row in rows}) <= n
-    is_sorted = all(_key(row[0]) < _key(row[1]) for row in rows)
-    if odds > log(LEAST_ODDS) * (1 + is_sorted) or are_unique:
+    is_sorted = all(list(row) == sorted(row, key=_key) for row in rows[:MANY_ROWS])
+    if odds > log(least_odds) * (1 + is_sorted) or are_unique:
         return f"has a vocabulary of its own {example}"
     return None
+
+
+def _is_figure(label: str) -> bool:
+    """Tell whether a label is a quarter digits, as "1 Mar 2024" and "EUR 4.50" are."""
+    return 4 * sum(map(str.isdigit, label)) >= len(label)
 
 
 def _shape(label: str) -> str:

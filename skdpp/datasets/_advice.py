@@ -15,9 +15,10 @@ _BASKET = "basket|order|transaction|trans|txn|invoice|receipt|bill|cart|ticket|s
 _ORDER = f"({_BASKET}){_SUFFIX}|t?id"
 _CUSTOMER = f"(customer|member|user|client|household){_SUFFIX}"
 _ITEM = f"(line)?(item|produ[ck]t|article|stock|sku)s?{_SUFFIX}|description"
+_OTHER = "list|of|purchased?|bought|shopping|content|ingredient|date|total|value|column"
 _HEADING = (
-    rf"({_ORDER}|{_CUSTOMER}|{_ITEM}|(list|of|purchase|bought|date|total|value|col(umn)?)d?)+s?"
-    r"|x|(item|product|article|col|column|field|unnamed|v|x)\d+"
+    rf"({_ORDER}|{_CUSTOMER}|{_ITEM}|{_OTHER})+s?|x|data|warenkorb|panier"
+    r"|(item|product|article|col|column|field|unnamed|v|x)\d+"
 )
 
 

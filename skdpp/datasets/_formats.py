@@ -1,6 +1,5 @@
 """Open a file, whatever its format and packing."""
 
-import csv
 import gzip
 import json
 import re
@@ -20,16 +19,16 @@ MAX_SHEET_CELLS = 10**8
 ROW_BYTES = 8  # The least that a row of Parquet takes once it is read.
 
 _NO_DATA = re.compile(r"(?i)(^|/)(\.\w|readme|licen[cs]e|$)")
+_JSON_START = re.compile(rb'\s*+(\[\s*+\[\s*+["\d]|\[?\s*+\{\s*+"[^"]*"\s*+:)')
 # zipfile raises RuntimeError for a password, and json for too deep a nesting.
 _DAMAGE = (
     OSError,
     EOFError,
     RuntimeError,
     SyntaxError,
+    ValueError,
     BadZipFile,
     zlib.error,
-    csv.Error,
-    json.JSONDecodeError,
 )
 
 
@@ -42,6 +41,8 @@ def open_table(path: Path, encoding: str, sheet: str | int | None) -> Iterator[T
     content = path.read_bytes()
     try:
         yield _open(content, path, encoding, sheet)
+    except ReadError:
+        raise
     except UnicodeError as error:
         is_wide = re.search(r"null|0xf[ef] in position 0", str(error))
         likeliest = "utf-16" if is_wide else "cp1252"
@@ -52,7 +53,7 @@ def open_table(path: Path, encoding: str, sheet: str | int | None) -> Iterator[T
 
 
 def _open(content: bytes, path: Path, encoding: str, sheet: str | int | None) -> Table:
-    """Tell binary formats by their first bytes, and JSON by the file's name."""
+    """Tell formats by their first bytes, and JSON by those or by its name."""
     name = path.name.lower()
     limit = min(max(ALWAYS_BYTES, MAX_RATIO * len(content)), MAX_BYTES)
     if content.startswith(b"PK\3\4") and not _is_workbook(content):
@@ -73,7 +74,7 @@ def _open(content: bytes, path: Path, encoding: str, sheet: str | int | None) ->
         table = Parquet(content)
         _check_size(ROW_BYTES * table.file.metadata.num_rows, limit)
         return table
-    if re.search(r"\.(json|jsonl|ndjson)(\.gz)?$", name):
+    if re.search(r"\.(json|jsonl|ndjson)(\.gz)?$", name) or _JSON_START.match(content):
         return _open_json(content.decode(encoding))
     if re.match(rb"PK[\3\5]|\xd0\xcf\x11|BZh\d1AY|\xfd7zXZ|\(\xb5/\xfd", content):
         raise ReadError(f"{path} is in a format that is not read. Save it as CSV.")

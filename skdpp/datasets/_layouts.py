@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from skdpp._data.parameters import check_integer
 from skdpp._data.plausibility import is_code
 from skdpp._data.ragged import object_array, offsets, to_lists
 from skdpp._data.tables import FLAG_WORDS
@@ -75,7 +74,7 @@ def read_long(file: Table, wanted: dict[str, Any], item_sep: str | None) -> Long
         line, header = _find_header(file, list(wanted.values()))
         positions = [find_column(header, name) for name in wanted.values()]
     else:
-        positions = [check_integer("A position", i, 0) for i in wanted.values()]
+        positions = list(wanted.values())
         line, header = _check_no_header(file, positions)
     columns, lines = file.columns(line, len(header), positions)
     table = dict(zip(wanted, columns, strict=True))

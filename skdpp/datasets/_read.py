@@ -141,6 +141,8 @@ def _read(
 ) -> list[Any]:
     is_long = layout == "long" or any(name is not None for name in columns.values())
     wanted = name_columns(**columns, needs_basket=False) if is_long else {}
+    if not all(isinstance(name, str) for name in wanted.values()):
+        wanted = {k: check_integer("A position", i, 0) for k, i in wanted.items()}
     skip_rows = check_integer("skip_rows", skip_rows, 0)
     skip_columns = check_integer("skip_columns", skip_columns, 0)
     _check_options(sep, item_sep, layout, is_long, skip_columns)

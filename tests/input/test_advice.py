@@ -81,6 +81,8 @@ BEFORE = [
     "{day:02}/03/2024 10:{day:02},",
     "{i},Visit {i},",
     "${day}.50,",
+    "{day} Mar 2024,",
+    "{i},{name},",
     "{name}@shop.org,2024-03-{day:02},{i},",
     "{n},",
     "{i},{day}.25,{n},",
@@ -146,6 +148,7 @@ def test_long_tables(read, baskets, header, row):
 
 COUNTS = ["{n} x {x}", "{n}x {x}", "{n}*{x}", "{n} {x}", "{x} x{n}", "{x} ({n})"]
 COUNTS += ["{x}:{n}", "{x}={n}", "{x} \u00d7 {n}", "{x} [qty {n}]", "{x} - {n}"]
+COUNTS += ["{n}x{x}", "{x} @ ${n}.50"]
 
 
 @any_baskets
@@ -179,6 +182,13 @@ def test_quantities_beside_the_items(read, baskets, notation):
 def test_markup_is_refused(read, write):
     with pytest.raises(ReadError):
         read(map(write, NUMBERS))
+
+
+@any_baskets
+@pytest.mark.parametrize("before", ["T{i} ", "{i}. ", "Order {i}: "])
+def test_an_id_in_the_first_label_is_refused(read, baskets, before):
+    with pytest.raises(ReadError):
+        read(before.format(i=i) + ",".join(b) for i, b in enumerate(baskets))
 
 
 @pytest.mark.parametrize("mark", [" -> ", " > ", ">", " + ", " / "])

@@ -36,7 +36,13 @@ def read(tmp_path_factory):
             "May\n\nItem;ORDER\ngreen tea;07\njam;7\nmilk;07\nmilk;NA\njam;NA\n;Total",
             LONG,
         ),
-        ("1,green tea\n1,milk\n2,jam\n3,milk\n3,jam\n", {"basket": 0, "item": 1}),
+        ("\n1,green tea\n1,milk\n2,jam\n3,milk\n3,jam\n", {"basket": 0, "item": 1}),
+        ("```csv\ngreen tea,milk\njam\nmilk,jam\n```", {}),
+        (
+            'order, item, note\n1, "green tea", "To Ann,\nwith love"\n1, milk\n \n2, jam,,'
+            "\norder, item, note\n3, milk,\n3, jam,\n",
+            LONG,
+        ),
     ],
 )
 def test_saved_forms_give_the_clean_result(read, content, options):
@@ -47,7 +53,8 @@ def test_saved_forms_give_the_clean_result(read, content, options):
     ("content", "expected"),
     [
         ("tea", [["tea"]]),
-        ("007,NA\n", [["007", "NA"]]),
+        ("007,NA,1.0\n", [["007", "NA", "1.0"]]),
+        pytest.param("\n" * 10**5 + "tea", [["tea"]], id="blank"),
         ("1,2\n2,3\n3,4\n", [["1", "2"], ["2", "3"], ["3", "4"]]),
         ("1 2 3\n4 5\n", [["1", "2", "3"], ["4", "5"]]),
         ("tea,jam\njam,milk\n" * 20, [["tea", "jam"], ["jam", "milk"]] * 20),
@@ -104,6 +111,8 @@ def test_each_refusal_names_a_remedy_that_works(read, content, message, remedy):
         ("a,b;c\nd,e;f\n", {}, "sep="),
         ("green tea\nrye bread\n", {}, "sep=' '"),
         ('tea,"jam\nmilk,tea\n', {}, "quote on line 1"),
+        ('order,item,note\n1,tea,"big\n2,jam,12"\n', LONG, "quote on line 2"),
+        ("order,item\n1,tea\n2,jam\n", {"item": "item"}, "basket's column"),
         ("order,item\n1,milk, whole\n", LONG, "Line 2 has 3 cells"),
         ("order,item\n1,tea\n,jam\n", LONG, "Line 3 .* no basket id"),
         ("bill,item\n1,tea\n", LONG, "likeliest header"),

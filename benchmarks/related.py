@@ -20,7 +20,7 @@ from skdpp._signals.variety import diversify, n_candidates, similarities
 
 K = 10
 N_JUDGED = 1000
-DIVERSITIES = 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95
+DIVERSITIES = 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98
 GAINS = 0.5, 1.0, 1.25, 1.5  # In distinct categories, over the plain list's.
 DPP = "skdpp"
 
@@ -97,9 +97,9 @@ def stability_rows(orders: list[Order]) -> Iterator[list[str]]:
 def marginal_relevance(
     scores: np.ndarray, similarity: np.ndarray, diversity: float
 ) -> np.ndarray:
-    """The places that MMR picks, with scores on the scale that the DPP uses."""
+    """The places that maximal marginal relevance picks."""
     carts, nearest = np.arange(len(scores)), np.zeros_like(scores)
-    merits = (1 - diversity) * scores / scores[:, :K].mean(axis=1, keepdims=True)
+    merits = (1 - diversity) * scores / scores[:, :K].mean()
     picks = np.empty((len(scores), K), int)
     for step in range(K):
         best = picks[:, step] = (merits - 2 * diversity * nearest).argmax(axis=1)

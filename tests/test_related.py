@@ -164,6 +164,8 @@ def test_customers_alone_reveal_substitutes():
     X = np.eye(40, dtype=bool)[2 * (customers % 20) + rng.integers(2, size=6000)]
     assert lists(relate(X, customers).substitutes) == [[i ^ 1] for i in range(40)]
     assert not relate(X).substitutes.nnz
+    kernel = similarities(relate(X, customers), np.array([[0, 1, 2]]))[0]
+    assert kernel[0, 1] > 2 * kernel[0, 2]
 
 
 def test_scale_of_weights_weightless_rows_and_huge_orders_change_nothing(planted):
@@ -194,7 +196,7 @@ def test_threads_share_one_table_and_change_nothing():
     [np.ones((1, 1)), np.ones((50, 3)), np.eye(3), np.zeros((2, 3)), np.ones((0, 3))],
 )
 def test_data_that_says_nothing(X):
-    related = relate(X)
+    related = relate(X, np.arange(len(X)))
     assert related.complements.nnz == related.substitutes.nnz == 0
     assert diversify(related, np.array([[0]]), np.ones((1, 1)), 1, 0.5)[0] == [[0]]
 
@@ -227,7 +229,7 @@ def pools():
     """Each item's best partners by co-occurrence, which repeat groups."""
     together = PLANTED.T.astype(float) @ PLANTED * (1 - np.eye(180))
     columns = np.argsort(-together, kind="stable")[:, : n_candidates(4)]
-    return columns, np.take_along_axis(together, columns, axis=1) / 8000
+    return columns, np.take_along_axis(together / together.sum(1)[:, None], columns, 1)
 
 
 def test_similarities_match_the_dense_formula(pools):
@@ -236,8 +238,9 @@ def test_similarities_match_the_dense_formula(pools):
     traits = sparse.csr_matrix((values, partners, starts)).toarray()
     overlap, roots = traits @ traits.T, np.sqrt(related.substitutes.copy().toarray())
     style = (1 + related.styles @ related.styles.T) / 2
-    dense = 0.65 * overlap / (overlap + 0.5) + 0.35 * (roots + roots.T) / 2
-    dense = np.sqrt(dense + 0.04 * style**4)
+    taste = (related.tastes @ related.tastes.T).clip(0)
+    dense = 0.55 * overlap / (overlap + 0.5) + 0.3 * (roots + roots.T) / 2
+    dense = np.sqrt(dense + 0.035 * style**4 + 0.15 * taste**2)
     np.fill_diagonal(dense, 1)
     columns = pools[0]
     expected = dense[columns[:, :, None], columns[:, None]]
@@ -248,7 +251,7 @@ def test_each_pick_adds_most_to_score_and_log_determinant(planted, pools):
     columns, scores = pools[0][:20], pools[1][:20]
     chosen, kept = diversify(planted, columns, scores, 4, 0.4)
     for cart, kernel in enumerate(similarities(planted, columns)):
-        merits, picks = scores[cart] / scores[cart, :4].mean(), []
+        merits, picks = scores[cart] / max(scores[cart, :4].mean() / 2, 0.02), []
         for _ in range(4):
             gains = {}
             for place in sorted(set(range(len(kernel))) - set(picks)):
@@ -261,7 +264,7 @@ def test_each_pick_adds_most_to_score_and_log_determinant(planted, pools):
 
 
 def test_diversity_drops_substitutes_before_it_leaves_the_mission(planted, pools):
-    plain, varied = (diversify(planted, *pools, 4, d)[0] for d in (0, 0.5))
+    plain, varied = (diversify(planted, *pools, 4, d)[0] for d in (0, 0.7))
     assert_array_equal(plain, pools[0][:, :4])
     distinct = [np.mean([len(set(row)) for row in GROUPS[c]]) for c in (plain, varied)]
     assert distinct[1] > max(3.9, distinct[0] + 0.5)

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import row_norms
+from sklearn.utils.extmath import randomized_svd, row_norms
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.ragged import offsets
@@ -34,6 +34,7 @@ _COMPANY_PRIOR = 30.0  # Added to a row's squared length, so that mere hints sta
 _OWN_WEIGHT = 0.7
 _MOST_KEEPERS = 300  # A companion links only the items that it weighs most for.
 _N_LANDMARKS, _N_STYLES, _N_EXEMPLARS = 512, 32, 2048
+_N_TASTES, _HALF_KNOWN = 64, 10
 _MOST_DRAWS, _LEAST_PAIR_WEIGHT = 200_000, 0.1
 
 
@@ -163,6 +164,23 @@ class RelatedItems:
                 self._n_jobs,
             )
         return np.concatenate(parts)[np.argsort(ranked)]
+
+    @derived
+    def tastes(self) -> np.ndarray:
+        """Unit rows, or zeros: where each item's customers lie among all customers."""
+        orders, n_items = self._orders, self._n_items
+        known = np.flatnonzero(orders.buyers >= 0)
+        if not len(known):
+            return np.zeros((n_items, 0), np.float32)
+        counts = orders.purchases(known, np.float32).log1p()
+        # Heavy buyers and best sellers would otherwise take every axis.
+        by_customer, by_item = np.ravel(counts.sum(1)), np.ravel(counts.sum(0))
+        counts = sparse.diags((by_customer + 1) ** -0.5) @ counts
+        counts = counts @ sparse.diags((by_item + _HALF_KNOWN) ** -0.25)
+        with single_threaded_blas():
+            _, sizes, axes = randomized_svd(counts, _N_TASTES, n_iter=2, random_state=0)
+        axes[0] = 0  # The first axis is mere popularity.
+        return np.ascontiguousarray(normalize(axes.T * np.sqrt(sizes)))
 
     @derived
     def _orders(self) -> Incidence:

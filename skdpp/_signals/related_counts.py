@@ -7,6 +7,7 @@ frequencies and the rows' sizes: a large order holds many pairs for no better re
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.ragged import starts_of_runs
@@ -64,16 +65,21 @@ class Incidence(NamedTuple):
 
     def by_customer(self) -> "Incidence":
         """A row for each customer, of the items in their latest orders."""
-        n_items, ends = len(self.totals), self.rows.starts
+        starts = self.rows.starts
         last = np.searchsorted(self.buyers.clip(-1), self.buyers, side="right")
-        is_recent = ends[last] - ends[:-1] <= _LONGEST_HISTORY
-        kept = np.flatnonzero((self.buyers >= 0) & is_recent)
-        firsts = np.flatnonzero(starts_of_runs(self.buyers[kept]))
-        orders = Baskets(np.append(firsts, len(kept)), kept)
-        ranges = orders.to_matrix(len(last), bool) @ self.rows.to_matrix(n_items, bool)
+        is_recent = starts[last] - starts[:-1] <= _LONGEST_HISTORY
+        ranges = self.purchases(np.flatnonzero((self.buyers >= 0) & is_recent), bool)
+        size, n_items = ranges.shape
         return self._of(
-            Baskets.of_matrix(ranges), np.ones(len(firsts)), firsts, n_items
+            Baskets.of_matrix(ranges), np.ones(size), np.arange(size), n_items
         )
+
+    def purchases(self, rows: np.ndarray, dtype: type) -> sparse.csr_matrix:
+        """(n_buyers, n_items): the sum of each buyer's rows among ``rows``."""
+        firsts = np.flatnonzero(starts_of_runs(self.buyers[rows]))
+        owned = Baskets(np.append(firsts, len(rows)), rows)
+        by_buyer = owned.to_matrix(self.rows.n_baskets, dtype)
+        return by_buyer @ self.rows.to_matrix(len(self.totals), dtype)
 
     @classmethod
     def _of(

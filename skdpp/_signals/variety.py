@@ -12,7 +12,8 @@ from skdpp._signals.related import RelatedItems
 from skdpp._signals.related_loops import LONGEST_LIST, Lists
 
 # The parts of two items' squared similarity; benchmarks/related.py judges them.
-_TRAITS, _HALF_TRAITS, _STYLE, _SUBSTITUTION = 0.65, 0.5, 0.04, 0.35
+_TRAITS, _HALF_TRAITS, _SUBSTITUTION, _TASTE, _STYLE = 0.55, 0.5, 0.3, 0.15, 0.035
+_USUAL_SCORE = 0.02
 _BLOCK_CELLS = 2**20
 
 
@@ -44,8 +45,8 @@ def diversify(
     for carts in spans(n_carts if width else 0, _BLOCK_CELLS // (width**2 + 1)):
         pool, is_padding = columns[carts], columns[carts] < 0
         merits = np.where(is_padding, 0.0, scores[carts])
-        # In units of a listed item's mean score, since precision is linear in scores.
-        merits /= merits[:, :k].mean(axis=1, keepdims=True).clip(1e-300)
+        # With one unit for most carts, lists vary most where it costs fewest hits.
+        merits /= (merits[:, :k].mean(axis=1, keepdims=True) / 2).clip(_USUAL_SCORE)
         codes = caps = None
         if groups is not None and max_per_group is not None:
             labels, codes = np.unique(groups[pool], return_inverse=True)
@@ -76,7 +77,8 @@ def similarities(related: RelatedItems, columns: np.ndarray) -> np.ndarray:
     grows about as the chance that the two items are of one kind. The whole may be
     indefinite; greedy selection keeps to subsets with a positive determinant.
     """
-    styles = related.styles[columns]  # Refuses a column that is out of range.
+    # Indexing refuses a column that is out of range.
+    styles, tastes = related.styles[columns], related.tastes[columns]
     kernels = np.zeros((*columns.shape, columns.shape[1]))
     n_links = (2 * LONGEST_LIST + 2) * columns.shape[1] + 1
     _fill_similarities(
@@ -84,6 +86,7 @@ def similarities(related: RelatedItems, columns: np.ndarray) -> np.ndarray:
         related.traits,
         related.substitute_lists,
         styles @ styles.transpose(0, 2, 1),
+        tastes @ tastes.transpose(0, 2, 1),
         _Links(
             np.zeros(2 * len(related.styles), np.int32),
             np.empty(n_links, np.int32),
@@ -110,6 +113,7 @@ def _fill_similarities(
     traits: Lists,
     substitutes: Lists,
     styles: np.ndarray,
+    tastes: np.ndarray,
     links: _Links,
     out: np.ndarray,
 ) -> None:
@@ -127,7 +131,8 @@ def _fill_similarities(
         for place in range(len(kernel)):
             for other in range(place):
                 style = _STYLE * ((1 + styles[cart, place, other]) / 2) ** 4
-                square = kernel[place, other] + kernel[other, place] + style
+                taste = _TASTE * max(tastes[cart, place, other], 0.0) ** 2
+                square = kernel[place, other] + kernel[other, place] + style + taste
                 kernel[place, other] = kernel[other, place] = np.sqrt(square)
             kernel[place, place] = 1.0
 

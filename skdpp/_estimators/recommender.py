@@ -97,6 +97,7 @@ class BasketRecommender(Serving, StoredEstimator):
     """
 
     __module__ = "skdpp"
+    _stored_memory: dict[str, Any] | None
 
     def __init__(
         self,
@@ -369,7 +370,7 @@ class BasketRecommender(Serving, StoredEstimator):
         encoder = BasketEncoder(self.min_frequency)
         encoder.items_ = items.labels
         with self._all_or_nothing():
-            self._stored_memory: dict[str, Any] | None = parts.memory.stored()
+            self._stored_memory = parts.memory.stored()
             self.items_, self.customers_ = items.labels, customers.labels
             self.encoder_, self.estimator_ = encoder, parts.learner
             self.pair_weights_, self.blend_, self.rivalry_, _ = parts.lift

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from skdpp._data.baskets import Baskets
 from skdpp._estimators.learner import Learner, frequencies_of, kernel_of, train_learner
 from skdpp._fit.data import TrainingSet
 from skdpp._kernel.kernel import Kernel
@@ -64,6 +65,7 @@ def fit_parts(
         ledger = ledger.take(ledger.weights.nonzero()[0])
     data, outlook = TrainingSet(ledger.baskets, ledger.weights, n_items), None
     has_outlook = memory.clock.is_timed or ledger.has_customers
+    held_out: tuple[Baskets, Baskets | None]
     if has_outlook:
         n_earlier = count_earlier(ledger)
         earlier = ledger.first(n_earlier)

@@ -14,6 +14,7 @@ from skdpp._data.ragged import collector_paused, object_array
 from skdpp._estimators.storefront import Storefront, without_each
 from skdpp._ranking.tables import NO_GROUP
 from skdpp._signals.ledger import GUEST
+from skdpp._signals.variety import diversify, n_candidates
 
 Scored = list[tuple[Any, float]]
 
@@ -78,7 +79,6 @@ class Serving:
         shop, k = self._storefront, check_integer("k", k, 1)
         if type(diversity) is not float or diversity:
             diversity = check_real("diversity", diversity, 0, 1)
-            from skdpp._signals.variety import diversify, n_candidates
         backend = _check_backend(as_frame)
         carts, k = shop.encode(baskets), min(k, len(shop.items))
         if candidates is not None:

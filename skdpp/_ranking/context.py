@@ -24,7 +24,7 @@ from skdpp._ranking.tables import (
     Catalogue,
     Room,
 )
-from skdpp._runtime.compiler import any_integer, inline, paste, subroutine
+from skdpp._runtime.compiler import any_integer, inline, paste, subroutine, unsigned
 from skdpp._runtime.vectors import add_multiple, copy_row, dot
 
 WHOLE = -1  # `focus` on the whole cart.
@@ -99,7 +99,7 @@ def enter(
     extra_items = row_of(extras.rows, row)
     for item in extra_items:
         if item >= 0:
-            n_touched = _touch(room, np.uint32(catalogue.places[item]), n_touched)
+            n_touched = _touch(room, unsigned(catalogue.places[item]), n_touched)
     first = extras.rows.starts[row] if len(extra_items) else 0
     return Cart(basket, extra_items, extras.values[first:], n_touched)
 

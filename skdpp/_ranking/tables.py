@@ -106,7 +106,7 @@ def make_catalogue(
     places = np.argsort(order).astype(np.int32)
     bounds = aligned_zeros((4, -(-n_items // TILE) * TILE))
     bounds[:, :n_items] = np.vstack([by_item, ceilings])[:, order]
-    n_tiles = -(-np.count_nonzero(rules.allowed) // TILE)
+    n_tiles = -(-int(rules.allowed.sum()) // TILE)
     screen = aligned_zeros((n_tiles, n_missions, TILE), np.float32)
     for tile in range(n_tiles):
         items = order[tile * TILE : (tile + 1) * TILE]
@@ -138,12 +138,16 @@ def lay_out_lift(
     if weights.shape != shape or np.shape(lift.blend) != (4,):
         raise ValueError("The fitted attributes disagree on the number of items.")
     weights.check_format()
+    linear, quadratic, linear_power, quadratic_power = map(float, lift.blend)
     return LiftTables(
         weights.indptr.astype(np.int64),
         places[weights.indices].view(np.uint32),  # Unsigned indices need no wrapping.
         np.ceil(weights.data.astype(np.float64) * _WEIGHT_GRID) / _WEIGHT_GRID,
         np.ones(len(order)) if lift.frequencies is None else lift.frequencies[order],
-        *map(float, lift.blend),
+        linear,
+        quadratic,
+        linear_power,
+        quadratic_power,
         float(lift.rivalry),
     )
 

@@ -20,6 +20,8 @@ _OPTIONS = {
 # it is passed. These casts keep it to one version.
 any_integer: Callable[[Any], int] = np.intp  # type: ignore[assignment]
 any_flag: Callable[[Any], bool] = np.bool_  # type: ignore[assignment]
+# An unsigned index needs no check for a negative value.
+unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 
 
 def jit(function: Function, **options: Any) -> Function:

@@ -94,7 +94,8 @@ class Adviser:
         map_chunks(describe, spans(n_carts, _CHUNK_CARTS), n_jobs)
         # The items that share the last slot are given their geometric mean.
         slot_bases = np.exp(slot_bases / np.maximum(hits, 1e-20))
-        return Examples(features, guesses, hits, slot_bases, np.float32(sizes > 0))
+        totals = (sizes > 0).astype(np.float32)
+        return Examples(features, guesses, hits, slot_bases, totals)
 
     def _shortlist(self, carts: Baskets, visits: Visits) -> tuple[Extras, np.ndarray]:
         if not hasattr(self._rooms, "sheet"):

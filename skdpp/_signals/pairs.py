@@ -12,7 +12,7 @@ from scipy import sparse
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.ragged import offsets
-from skdpp._runtime.compiler import inline, jit_in_place, subroutine
+from skdpp._runtime.compiler import any_integer, inline, jit_in_place, subroutine
 from skdpp._runtime.threads import Workers, spans_of_cost
 
 _SWEEPS, _SETTLED = 15, 1e-4
@@ -171,7 +171,7 @@ def _count_partners(purchases: Purchases, item: int, tally: Tally) -> int:
                 tally.partners[n_partners] = partner
                 n_partners += np.uint64(tally.together[partner] == 0.0)
                 tally.together[partner] += weight
-    return np.intp(n_partners)
+    return any_integer(n_partners)
 
 
 @inline

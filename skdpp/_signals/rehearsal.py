@@ -61,7 +61,7 @@ def quiz_latest(
 ) -> Quiz:
     """Carts from the latest orders, in proportion to their weights."""
     weights = ledger.weights[n_earlier:] * (ledger.baskets.sizes[n_earlier:] > 1)
-    count = min(_N_CARTS, _MAX_CARTS_PER_ORDER * np.count_nonzero(weights))
+    count = min(_N_CARTS, _MAX_CARTS_PER_ORDER * int(np.count_nonzero(weights)))
     marks = (np.arange(count) + 0.5) * (weights.sum() / max(count, 1))
     rows = n_earlier + np.searchsorted(weights.cumsum(), marks)
     return Quiz.cut(ledger.baskets, rows, missing, rng)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from skdpp._data.baskets import Baskets
-from skdpp._runtime.compiler import inline, jit_in_place, paste
+from skdpp._runtime.compiler import inline, jit_in_place, paste, unsigned
 from skdpp._signals import history, trend
 from skdpp._signals.history import Histories, Sheet, list_item
 
@@ -157,7 +157,7 @@ def fill_shortlists(
 @inline
 def _follow(links: Links, item: int, column: int, sheet: Sheet, n_rows: int) -> int:
     for entry in range(links.rows.starts[item], links.rows.starts[item + 1]):
-        other = np.uint32(links.rows.items[entry])
+        other = unsigned(links.rows.items[entry])
         n_rows = list_item(sheet, other, n_rows)
         sheet.rows[sheet.slots[other], column] += links.values[entry]
     return n_rows
@@ -184,7 +184,7 @@ def _guess(rows: np.ndarray, guesses: np.ndarray) -> None:
 
 
 @paste
-def _find_bar(guesses: np.ndarray) -> tuple[float, float, int]:
+def _find_bar(guesses: np.ndarray) -> tuple[np.float32, np.float32, int]:
     """Bisect for the shortlist: all from the high bar up, and so many from the low."""
     low, high, n_above = np.float32(_TINY), np.float32(2.0), 0
     for _ in range(_HALVINGS):

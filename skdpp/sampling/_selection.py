@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Set
 from itertools import count, zip_longest
 from typing import Any
 
@@ -48,8 +48,9 @@ def select_diverse(
     Parameters
     ----------
     embeddings : array-like or sparse of shape (n_items, n_features)
-        One row per item. A 3-D array is a batch of queries: ``relevance``, ``given``,
-        ``exclude`` and ``groups`` then have a row for each, or one that all share.
+        One row per item; a frame's column of vectors will do. A 3-D array is a batch
+        of queries: ``relevance``, ``given``, ``exclude`` and ``groups`` then have a row
+        for each, or one that all share.
     k : int
         The number of items to choose; all that are allowed, if there are fewer. Once
         the picks span every row that is left, the next ones are kept diverse among
@@ -75,7 +76,8 @@ def select_diverse(
     max_per_group : int or dict, default=None
         The most items of any one group, or a cap for each group that has one.
     window : int, default=None
-        Compare a pick with only this many items before it, as in a long feed.
+        Compare a pick with only this many items before it, as in a long feed. Even a
+        copy of an item that has left the window may be chosen.
     return_gains : bool, default=False
         Whether to return ``gains`` too.
 
@@ -141,9 +143,12 @@ def select_diverse(
 
 
 def _read_embeddings(embeddings: Any, metric: str) -> Any:
+    if hasattr(embeddings, "__array__") and len(np.shape(embeddings)) == 1:
+        embeddings = list(np.asarray(embeddings))  # A frame's column of vectors.
     if isinstance(embeddings, list | tuple):
         try:
-            embeddings = np.asarray(embeddings)
+            # A search that finds nothing gives an empty list.
+            embeddings = np.asarray(embeddings) if embeddings else np.empty((0, 0))
         except ValueError:
             raise ValueError(
                 "embeddings must have rows of one length, and a batch as many rows for "
@@ -209,10 +214,11 @@ def _read_items(name: str, items: Any, shape: tuple[int, ...]) -> np.ndarray | N
     """Item numbers, padded with -1, from numbers, a mask, or a list for each query."""
     if items is None:
         return None
+    items = _as_sequence(items)
+    if len(shape) > 1 and isinstance(items, list | tuple):
+        items = [_as_sequence(row) for row in items]
     try:
-        array = np.asarray(
-            sorted(items) if isinstance(items, set | frozenset) else items
-        )
+        array = np.asarray(items)
     except ValueError:  # Lists of several lengths.
         array = np.array(list(zip_longest(*items, fillvalue=-1))).T
     if array.dtype == bool and array.ndim:
@@ -231,6 +237,13 @@ def _read_items(name: str, items: Any, shape: tuple[int, ...]) -> np.ndarray | N
             "or be a boolean mask."
         )
     return array.astype(np.int64, copy=False)
+
+
+def _as_sequence(items: Any) -> Any:
+    """NumPy would read a set or an iterator as one object."""
+    if isinstance(items, set | frozenset):
+        return sorted(items)
+    return list(items) if isinstance(items, Set | Iterator) else items
 
 
 def _as_mask(items: np.ndarray | None, n_items: int) -> np.ndarray | None:

@@ -1,5 +1,7 @@
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn.metrics.pairwise import cosine_similarity, rbf_kernel
@@ -145,11 +147,30 @@ def test_large_negative_scores_are_no_masks():
 def test_every_way_to_exclude_is_the_same():
     mask = np.arange(40) < 7
     expected = select_diverse(ROWS[7:], 40, relevance=RELEVANCE[7:]) + 7
-    for exclude in (mask, range(7), set(range(7)), pd.Series(mask), [-1, *range(7), 3]):
+    unordered = set(range(7)), dict.fromkeys(range(7)).keys(), iter(range(7))
+    for exclude in (mask, range(7), pd.Series(mask), [-1, *range(7), 3], *unordered):
         chosen = select_diverse(ROWS, 40, relevance=RELEVANCE, exclude=exclude)
         assert chosen.tolist() == expected.tolist()
     chosen = select_diverse(ROWS, 40, relevance=np.where(mask, -np.inf, RELEVANCE))
     assert chosen.tolist() == expected.tolist()
+
+
+def test_each_query_may_exclude_a_set():
+    chosen = select_diverse([np.eye(3)] * 3, 2, exclude=[{0}, {0, 1}, set()])
+    assert chosen.tolist() == [[1, 2], [2, -1], [0, 1]]
+
+
+@pytest.mark.parametrize("make_column", [pd.Series, pl.Series, pa.array])
+def test_a_column_of_vectors_is_a_matrix(make_column):
+    column = make_column(ROWS.tolist())
+    assert select_diverse(column, 5).tolist() == select_diverse(ROWS, 5).tolist()
+
+
+@pytest.mark.parametrize("metric", ["cosine", "rbf", "precomputed"])
+@pytest.mark.parametrize("nothing", [[], np.array([]), pd.Series([])])
+def test_a_search_that_found_nothing_gives_an_empty_list(nothing, metric):
+    options = {"relevance": [], "groups": [], "max_per_group": 1, "metric": metric}
+    assert select_diverse(nothing, 5, **options).tolist() == []
 
 
 def test_a_batch_shares_options_or_takes_a_mask_for_each_query():

@@ -30,7 +30,8 @@ class SelectKDiverse(SelectorMixin, StoredEstimator):
     ----------
     score_func : callable, default=f_classif
         Takes ``X`` and ``y``, and gives scores, or scores and p-values. Higher is
-        better. If any score is negative, all are measured from the lowest.
+        better. Scores of 0 or less rank below all positive ones, and are measured
+        from the lowest.
     k : int or "all", default=10
         The number of features to keep.
     diversity : float, default=0.7
@@ -134,14 +135,29 @@ def _select(X: Any, scores: np.ndarray, k: int, diversity: float) -> np.ndarray:
     pool = order[is_open][: max(_N_CANDIDATES, _CANDIDATES_PER_PICK * k)]
     if len(pool) <= k:
         return np.concatenate([pool, order[~is_open]])[:k]
-    heights = scores[pool] - scores[np.isfinite(scores)].min(initial=0)
-    logs = np.log(np.maximum(np.nan_to_num(heights), np.finfo(float).tiny))
-    logs[np.isnan(heights)] -= 1
+    logs = _log_scores(scores[pool])
     peaks = np.abs(np.array([highest, lowest], float)).max(axis=0)
     rows, offsets = _centre(X.T[pool], peaks[pool])
     merits = max(1 - diversity, _TIE_BREAKING_WEIGHT) * logs
     found = select_greedily(rows, k, offsets=offsets, merits=merits, weight=diversity)
     return pool[found.items]
+
+
+def _log_scores(scores: np.ndarray) -> np.ndarray:
+    """Logs that keep the order of any scores, and the ratios of the positive ones.
+
+    Shifting every score by the lowest would let one bad feature flatten the rest.
+    """
+    is_positive, tiny = scores > 0, np.finfo(float).tiny
+    lowest = scores[np.isfinite(scores)].min(initial=0)
+    heights = np.where(is_positive, scores, np.minimum(scores, 0) - lowest)
+    logs = np.log(np.maximum(np.nan_to_num(heights), tiny))
+    logs[np.isnan(scores)] -= 1
+    if is_positive.any():
+        logs[~is_positive] += np.log(tiny) - logs[~is_positive].max(
+            initial=np.log(tiny)
+        )
+    return logs
 
 
 def _centre(rows: Any, peaks: np.ndarray) -> tuple[Any, np.ndarray | None]:

@@ -170,6 +170,23 @@ def test_copies_and_constants_come_last_whatever_their_scores(convert):
         assert set(model.selected_) == set([1, 5, 3, 4, 2][:k])
 
 
+@pytest.mark.parametrize("worst", [0, -1e3, -1e9, -np.inf])
+def test_one_bad_score_leaves_the_others_their_weight(worst):
+    scores = f_classif(WINE, CULTIVARS)[0]
+    expected = SelectKDiverse(k=6).fit(WINE[:, :-1], CULTIVARS).selected_
+    model = SelectKDiverse(lambda X, y: np.append(scores[:-1], worst), k=6).fit(WINE)
+    assert model.selected_.tolist() == expected.tolist()
+
+
+def test_scores_that_are_all_negative_are_measured_from_the_lowest():
+    scores = f_classif(WINE, CULTIVARS)[0]
+    low, high = (
+        SelectKDiverse(lambda X, y, by=by: scores - by, k=6).fit(WINE).selected_
+        for by in (1e4, scores.min())
+    )
+    assert low.tolist() == high.tolist()
+
+
 def test_a_frame_keeps_its_names():
     X, y = load_wine(return_X_y=True, as_frame=True)
     model = SelectKDiverse(k=3).set_output(transform="pandas")

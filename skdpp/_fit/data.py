@@ -60,7 +60,7 @@ class TrainingSet:
         self.weights = np.add.reduceat(weights[rows], firsts)
         self.n_items = n_items
         total = float(self.weights.sum())
-        self.popularity = self.census = Popularity(
+        self.popularity = Popularity(
             self.weights @ self.baskets.to_matrix(n_items),
             total,
             len(firsts),
@@ -79,17 +79,6 @@ class TrainingSet:
         expected = np.outer(counts[common], counts[common]) / n_baskets
         surplus = np.triu(np.sqrt(together) - np.sqrt(expected), 1)
         return bool(2 * surplus.max() < _CLEAR_SURPLUS)
-
-    def without_common_repeats(self) -> "TrainingSet":
-        """Scale the weights so that a typical one of many distinct baskets counts once.
-
-        Real baskets are mostly unique. Copies add no evidence, and would be on both
-        sides of a split.
-        """
-        typical = np.median(self.weights)
-        if typical <= 1 or len(self.weights) < 200:
-            return self
-        return TrainingSet(self.baskets, self.weights / typical, self.n_items)
 
     def split(
         self, share: float, limit: int, rng: np.random.Generator

@@ -33,12 +33,6 @@ DEFAULTS = [
 ]
 
 
-def unlike_repeats(estimator):
-    reason = "The scale of the weights has no effect, so they are not exactly repeats."
-    forms = "dense", "sparse"
-    return {f"check_sample_weight_equivalence_on_{f}_data": reason for f in forms}
-
-
 def assert_same_model(first, second):
     assert_array_equal(first.components_, second.components_)
     assert_array_equal(first.diagonal_, second.diagonal_)
@@ -48,9 +42,7 @@ def assert_same_model(first, second):
 
 
 @pytest.mark.filterwarnings("default")
-@estimator_checks.parametrize_with_checks(
-    DEFAULTS, expected_failed_checks=unlike_repeats
-)
+@estimator_checks.parametrize_with_checks(DEFAULTS)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

@@ -90,14 +90,14 @@ class RelatedItems:
             weights = kept_by.data[slice(*kept_by.indptr[companion : companion + 2])]
             weights[np.argpartition(-weights, _MOST_KEEPERS)[_MOST_KEEPERS:]] = 0
         kept_by.eliminate_zeros()
-        by_item = orders.index.to_matrix(orders.rows.n_baskets, bool)
+        by_item = orders.by_item.to_matrix(orders.rows.n_baskets, bool)
         likeness = Likeness(
             Lists.of_matrix(self._company),
             Lists.of_matrix(kept_by),
             Lists.of_matrix(customers),
             _lengths(customers, HINT),
             self.styles,
-            by_item @ np.log(orders.rows.sizes) / orders.index.sizes.clip(1),
+            by_item @ np.log(orders.rows.sizes) / orders.by_item.sizes.clip(1),
             self._have_proof(self._companions) | self._have_proof(customers),
         )
         return self._lists(loops.list_substitutes, orders, likeness, self._proof)
@@ -110,7 +110,7 @@ class RelatedItems:
     def _company(self) -> sparse.csr_matrix:
         """Each item's companions, as a row of length under 1."""
         company = self._companions.sorted_indices()
-        n_orders = self._orders.index.sizes[company.indices]
+        n_orders = self._orders.by_item.sizes[company.indices]
         trust = n_orders / (n_orders + _HALF_TRUSTED)
         company.data = (company.data - HINT) ** _COMPANY_POWER * trust
         company.data /= _lengths(company, _COMPANY_PRIOR).repeat(company.getnnz(axis=1))
@@ -142,7 +142,7 @@ class RelatedItems:
         orders, n_items = self._orders, self._n_items
         ranked = np.argsort(-orders.totals, kind="stable")
         landmarks = ranked[:_N_LANDMARKS]
-        by_item = orders.index.to_matrix(orders.rows.n_baskets, bool)
+        by_item = orders.by_item.to_matrix(orders.rows.n_baskets, bool)
         weighted = by_item[landmarks].multiply(orders.weights).T.tocsr()
 
         def leanings(span: slice) -> np.ndarray:
@@ -210,7 +210,7 @@ class RelatedItems:
             listed = block.scores > 0
             return listed.sum(axis=1), block.partners[listed], block.scores[listed]
 
-        costs = data.index.starts + loops.LONGEST_LIST * np.arange(n_items + 1)
+        costs = data.by_item.starts + loops.LONGEST_LIST * np.arange(n_items + 1)
         chunks = spans_of_cost(costs, max(2**17, 4 * n_items))
         parts = zip(*map_chunks(run, chunks, self._n_jobs), strict=True)
         sizes, partners, scores = map(np.concatenate, parts)

@@ -35,7 +35,7 @@ class Incidence(NamedTuple):
     """Rows of items, indexed so that each buyer's rows are adjacent."""
 
     rows: Baskets
-    index: Baskets  # The rows that hold each item.
+    by_item: Baskets  # The rows that hold each item.
     weights: np.ndarray  # By row.
     buyers: np.ndarray  # By row.
     totals: np.ndarray  # By item: the weight of its rows.
@@ -133,7 +133,7 @@ def tally_partners(
     data: Incidence, item: int, tallies: np.ndarray, partners: np.ndarray
 ) -> int:
     """Tally the items that share a row with ``item``; return how many there are."""
-    rows, index, n_partners = data.rows, data.index, 0
+    rows, index, n_partners = data.rows, data.by_item, 0
     for row in index.items[index.starts[item] : index.starts[item + 1]]:
         weight, buyer = data.weights[row], data.buyers[row]
         for partner in rows.items[rows.starts[row] : rows.starts[row + 1]]:
@@ -158,7 +158,7 @@ def lift_of(data: Incidence, item: int, partner: int, total: float) -> float:
     by_size = np.float32(0)
     for size_class in range(_N_SIZE_CLASSES):
         by_size += data.profiles[item, size_class] * data.profiles[partner, size_class]
-    return total / max(by_size, data.totals[item] * data.shares[partner])
+    return total / max(float(by_size), data.totals[item] * data.shares[partner])
 
 
 @inline

@@ -121,7 +121,7 @@ def list_partners(block: Block, data: Incidence, least: float, by_share: bool) -
 @jit_in_place
 def list_shared_customers(block: Block, data: Incidence) -> None:
     """As `list_partners`, for rows so long that only a bare count is quick enough."""
-    rows, index, counts, zero = data.rows, data.index, block.counts, 0
+    rows, index, counts, zero = data.rows, data.by_item, block.counts, 0
     for row in range(len(block.scores)):
         item, n_found = block.first + row, 0
         customers = index.items[index.starts[item] : index.starts[item + 1]]

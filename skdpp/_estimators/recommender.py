@@ -343,7 +343,9 @@ class BasketRecommender(Serving, StoredEstimator):
                 "The recommender clones its estimator, so warm_start=True would do "
                 "nothing. To carry on from a fit, call the recommender's partial_fit."
             )
-        return Settings(self.missing, self.pair_lift, self.n_jobs)
+        return Settings(
+            self.missing, self.pair_lift, self.n_jobs, self.estimator is None
+        )
 
     def _fit(self, X: Any, sample_weight: Any, *, counts_ids_once: bool) -> Self:
         settings = self._check_parameters()

@@ -28,12 +28,15 @@ from skdpp._signals.trend import measure_trends, recent_weights
 _MAX_SET_ASIDE = 3000
 _ROUGH_EPOCHS = 3  # The blend needs only a rough fit, which the final fit carries on.
 _SATURATION = 0.2
+# The default mixture is held nearer to popularity if it gains less than this, in nats.
+_LEAST_GAIN, _CAUTIOUS = 0.02, {"mission_penalty": 0.8, "similarity_penalty": 8.0}
 
 
 class Settings(NamedTuple):
     missing: str
     pair_lift: bool
     n_jobs: int | None
+    chooses_penalties: bool
 
 
 class Parts(NamedTuple):
@@ -60,7 +63,7 @@ def fit_parts(
     rng: np.random.Generator,
 ) -> Parts:
     """Rehearse on some of ``memory``'s orders, then fit on all of them."""
-    ledger, (missing, _, n_jobs) = memory.ledger, settings
+    ledger, missing, n_jobs = memory.ledger, settings.missing, settings.n_jobs
     if not ledger.weights.all():
         ledger = ledger.take(ledger.weights.nonzero()[0])
     data, outlook = TrainingSet(ledger.baskets, ledger.weights, n_items), None
@@ -85,7 +88,9 @@ def fit_parts(
     ranker = make_ranker(learner, None, saturation)
     lift = Lift(pair_weights, np.zeros(4), frequencies=frequencies_of(learner))
     # Extras can only add, so under them the lift leaves the best items to the network.
-    lift, _ = fit_blend(ranker, lift, *held_out, n_jobs, is_linear=has_outlook)
+    lift, gain = fit_blend(ranker, lift, *held_out, n_jobs, is_linear=has_outlook)
+    if settings.chooses_penalties and gain < _LEAST_GAIN:
+        learner.set_params(**_CAUTIOUS)
     if has_outlook:
         network = rehearse_network(
             ledger,

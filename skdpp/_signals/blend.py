@@ -55,9 +55,10 @@ def fit_blend(
     *,
     is_linear: bool = False,
 ) -> tuple[Lift, float]:
-    """``lift`` with the blend that best predicts ``rests``, and their log-loss.
+    """``lift`` with the blend that best predicts ``rests``, and the kernel's gain.
 
-    With no ``rests``, each item of a cart is predicted from the others.
+    The gain is over popularity, in nats a cart. With no ``rests``, each item of a cart
+    is predicted from the others.
     """
     assert lift.frequencies is not None
     targets = rests or carts
@@ -72,4 +73,18 @@ def fit_blend(
         bounds[1] = bounds[1][0], bounds[1][0]
     best = minimize(blend_loss, _USUAL, (held_out,), "L-BFGS-B", True, bounds=bounds)
     blend = np.append(np.exp(best.x[:2]), best.x[2:4])
-    return lift._replace(blend=blend, rivalry=float(best.x[4])), best.fun
+    gains = np.log(
+        held_out.terms.kernel / _by_popularity(lift.frequencies, carts, rests)
+    )
+    gain = held_out.weights @ gains / max(carts.n_baskets, 1)
+    return lift._replace(blend=blend, rivalry=float(best.x[4])), gain
+
+
+def _by_popularity(
+    frequencies: np.ndarray, carts: Baskets, rests: Baskets | None
+) -> np.ndarray:
+    """Each target's share of the purchases of the items that could join its cart."""
+    targets = rests or carts
+    own = frequencies[targets.items]
+    outside = frequencies.sum() - carts.to_matrix(len(frequencies)) @ frequencies
+    return own / (outside.repeat(targets.sizes) + own * (rests is None))

@@ -14,9 +14,11 @@ from skdpp._data.baskets import Baskets
 from skdpp._data.ragged import offsets
 from skdpp._runtime.compiler import any_integer, inline, jit_in_place, subroutine
 from skdpp._runtime.threads import Workers, spans_of_cost
+from skdpp._signals.cutoff import bracket_cutoff
 
 _SWEEPS, _SETTLED = 15, 1e-4
 _LEAST_EXPECTED = 3.0  # Two items that should meet less often cannot show a rivalry.
+_LEAST_MERIT, _MOST_MERIT = np.float32([1e-9, 1e6])
 _N_PARTNERS = 32
 # How far a partnership is divided by the counts of its item and of the partner.
 _ITEM_POWER, _PARTNER_POWER = 0.7, 0.3
@@ -151,7 +153,7 @@ def _choose(
     scales = (purchases.counts + shrinkage.ridge) ** -0.5
 
     def choose(rows: slice) -> None:
-        room = Tally.empty(len(scales)), np.zeros(width)
+        room = Tally.empty(len(scales)), np.zeros(len(scales), np.float32)
         job = items[rows], predictors[rows], excess[rows]
         _fill_predictors(purchases, shrinkage, scales, *room, *job)
 
@@ -203,22 +205,29 @@ def _fill_predictors(
                 break
             tally.partners[n_partners] = rival
             n_partners += together[rival] == 0.0
-        merits[:] = 0.0
-        for partner in tally.partners[:n_partners]:
-            expected = share * counts[partner]
-            surplus, together[partner] = together[partner] - expected, 0.0
-            if abs(surplus) * scales[partner] <= merits[-1] or partner == item:
-                continue
-            merit = abs(_shrink(surplus, np.sqrt(expected + 1.0), shrinkage))
-            merit *= scales[partner]
-            if merit <= merits[-1]:
-                continue
-            slot = len(merits) - 1
-            while slot and merits[slot - 1] < merit:
-                merits[slot], chosen[slot] = merits[slot - 1], chosen[slot - 1]
-                surpluses[slot] = surpluses[slot - 1]
-                slot -= 1
-            merits[slot], chosen[slot], surpluses[slot] = merit, partner, surplus
+        together[item] = share * counts[item]  # So it has no surplus with itself.
+        partners, every = tally.partners[:n_partners], merits[:n_partners]
+        for entry in range(n_partners):
+            expected = share * counts[partners[entry]]
+            surplus = together[partners[entry]] - expected
+            shrunk = _shrink(surplus, np.sqrt(np.float32(expected + 1.0)), shrinkage)
+            every[entry] = abs(shrunk) * scales[partners[entry]]
+        low, _, _ = bracket_cutoff(every, len(chosen), _LEAST_MERIT, _MOST_MERIT)
+        size = 0  # ``chosen`` holds entries until it is sorted.
+        for entry in range(n_partners):
+            merit = every[entry]
+            if merit >= low and (size < len(chosen) or merit > every[chosen[-1]]):
+                size = min(size + 1, len(chosen))
+                slot = size - 1
+                while slot and every[chosen[slot - 1]] < merit:
+                    chosen[slot], slot = chosen[slot - 1], slot - 1
+                chosen[slot] = entry
+        for slot in range(size):
+            partner = chosen[slot] = partners[chosen[slot]]
+            surpluses[slot] = together[partner] - share * counts[partner]
+        together[item] = 0.0
+        for partner in partners:
+            together[partner] = 0.0
 
 
 @jit_in_place

@@ -13,6 +13,7 @@ from scipy import sparse
 from skdpp._data.baskets import Baskets
 from skdpp._runtime.compiler import inline, jit_in_place, paste, unsigned
 from skdpp._signals import history, trend
+from skdpp._signals.cutoff import bracket_cutoff
 from skdpp._signals.history import Histories, Sheet, list_item
 
 N_SLOTS = 96
@@ -21,7 +22,7 @@ N_TRENDING = 24
 _MAX_LINKS = 64  # Of one item's pair weights, the strongest.
 # The parts of a guess.
 _OF_HABIT, _OF_RESEMBLANCE, _OF_LIFT, _OF_PARTNERS, _OF_TREND = 0.3, 0.2, 0.3, 0.2, 0.3
-_TINY, _HALVINGS = 1e-9, 12
+_TINY = 1e-9
 
 # The features are positive, and the network takes their logs.
 GUESS, LIFT, RIVALRY, PARTNERSHIP, DAYS_SINCE, ORDERS_SINCE, DAYS_SPREAD = range(7)
@@ -112,7 +113,10 @@ def fill_shortlists(
                     _OF_TREND * trends[item, trend.RECENT_SHARE]
                 )
         _guess(rows[size + 1 : n_rows], guesses[size + 1 : n_rows])
-        low, high, n_ties = _find_bar(guesses[size + 1 : n_rows])
+        low, high, n_above = bracket_cutoff(
+            guesses[size + 1 : n_rows], REST, np.float32(_TINY), np.float32(2.0)
+        )
+        n_ties = REST - n_above
 
         table, start = features[cart], listed.starts[cart]
         table[:CART] = 1.0
@@ -181,21 +185,6 @@ def _guess(rows: np.ndarray, guesses: np.ndarray) -> None:
             + lift * max(rows[slot, history.LIFT], 0.0)
             + partners * rows[slot, history.PARTNERSHIP]
         )
-
-
-@paste
-def _find_bar(guesses: np.ndarray) -> tuple[np.float32, np.float32, int]:
-    """Bisect for the shortlist: all from the high bar up, and so many from the low."""
-    low, high, n_above = np.float32(_TINY), np.float32(2.0), 0
-    for _ in range(_HALVINGS):
-        bar, count = np.sqrt(low * high), 0
-        for slot in range(len(guesses)):
-            count += guesses[slot] >= bar
-        if count > REST:
-            low = bar
-        else:
-            high, n_above = bar, count
-    return low, high, REST - n_above
 
 
 @paste

@@ -28,6 +28,8 @@ from skdpp._signals.trend import measure_trends, recent_weights
 _MAX_SET_ASIDE = 3000
 _ROUGH_EPOCHS = 3  # The blend needs only a rough fit, which the final fit carries on.
 _SATURATION = 0.2
+# Beside customers or times, more missions add nothing; in a large catalogue they cost.
+_LARGE_CATALOGUE, _FEW_MISSIONS = 1024, 32
 # The default mixture is held nearer to popularity if it gains less than this, in nats.
 _LEAST_GAIN, _CAUTIOUS = 0.02, {"mission_penalty": 0.8, "similarity_penalty": 8.0}
 
@@ -36,7 +38,7 @@ class Settings(NamedTuple):
     missing: str
     pair_lift: bool
     n_jobs: int | None
-    chooses_penalties: bool
+    has_default_learner: bool
 
 
 class Parts(NamedTuple):
@@ -76,6 +78,8 @@ def fit_parts(
         quiz = quiz_latest(ledger, n_earlier, missing, rng)
         held_out = quiz.carts, quiz.rests
         pair_weights, partners = _fit_links(earlier, n_items, settings, True)
+        if settings.has_default_learner and n_items > _LARGE_CATALOGUE:
+            learner.set_params(n_mixtures=_FEW_MISSIONS)
     else:
         rest, baskets = data.split(SHARE_SET_ASIDE, _MAX_SET_ASIDE, rng)
         twice = np.arange(baskets.n_baskets).repeat(2)
@@ -89,7 +93,7 @@ def fit_parts(
     lift = Lift(pair_weights, np.zeros(4), frequencies=frequencies_of(learner))
     # Extras can only add, so under them the lift leaves the best items to the network.
     lift, gain = fit_blend(ranker, lift, *held_out, n_jobs, is_linear=has_outlook)
-    if settings.chooses_penalties and gain < _LEAST_GAIN:
+    if settings.has_default_learner and gain < _LEAST_GAIN:
         learner.set_params(**_CAUTIOUS)
     if has_outlook:
         network = rehearse_network(

@@ -16,7 +16,7 @@ from skdpp._data.ragged import offsets
 from skdpp._ranking.ranker import Ranker
 from skdpp._signals.adviser import Adviser
 from skdpp._signals.history import Histories
-from skdpp._signals.ledger import Ledger
+from skdpp._signals.ledger import GUEST, Ledger
 from skdpp._signals.network import Network, fit_network
 from skdpp._signals.shortlist import Visits
 from skdpp._signals.trend import measure_trends
@@ -24,7 +24,7 @@ from skdpp._signals.trend import measure_trends
 SHARE_SET_ASIDE = 0.2
 _WINDOW_DAYS, _MIN_WINDOW, _MAX_ERAS = 14.0, 3000, 4
 _N_CARTS, _MAX_CARTS_PER_ORDER, _EMPTY_SHARE = 8000, 3, 0.08
-_STALE_SHARE = 0.5
+_STALE_SHARE, _GUEST_SHARE = 0.5, 0.12
 
 
 class Quiz(NamedTuple):
@@ -100,7 +100,11 @@ def rehearse_network(
     # A model is served both fresh and stale, so half the carts miss their era's orders.
     is_stale = (rng.random(len(rows)) < _STALE_SHARE) & is_timed
     horizons = np.where(is_stale, ledger.times[firsts[eras]], times)
-    visits = Visits(ledger.customers[rows], times, horizons, eras)
+    # Guests will come, even to a shop whose orders all name a customer.
+    is_guest = rng.random(len(rows)) < _GUEST_SHARE
+    visits = Visits(
+        np.where(is_guest, GUEST, ledger.customers[rows]), times, horizons, eras
+    )
 
     histories = Histories.of(ledger, ledger.customers.max() + 1)
     adviser = Adviser(histories, pair_weights, partners, trends, Network.untrained())

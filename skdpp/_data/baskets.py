@@ -77,6 +77,11 @@ class Baskets(NamedTuple):
         _append_rows(self, np.ascontiguousarray(additions, np.intp), grown)
         return Baskets(grown.starts, items[: grown.starts[-1]])
 
+    def without_each(self, items: np.ndarray) -> "Baskets":
+        """Each basket less its own entry of ``items``, if it holds that."""
+        is_kept = self.items != items.repeat(self.sizes)
+        return Baskets(offsets(is_kept)[self.starts], self.items[is_kept])
+
     def chunks(self, budget: float) -> list[slice]:
         """Runs of baskets of about ``budget`` items, counting one more per basket."""
         if len(self.items) + self.n_baskets <= budget:

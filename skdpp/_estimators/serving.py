@@ -11,7 +11,7 @@ from skdpp._data.encoding import Encoded
 from skdpp._data.labels import read_labels
 from skdpp._data.parameters import check_integer, check_real
 from skdpp._data.ragged import collector_paused, object_array
-from skdpp._estimators.storefront import Storefront, without_each
+from skdpp._estimators.storefront import Storefront
 from skdpp._ranking.tables import NO_GROUP
 from skdpp._signals.ledger import GUEST
 from skdpp._signals.variety import diversify, n_candidates
@@ -232,7 +232,7 @@ class Serving:
         if visits:
             visits.customers[-2] = GUEST
         *without, as_guest, score = shop.ranker.terms(
-            without_each(copies.baskets, np.append(held, [-1, -1])),
+            copies.baskets.without_each(np.append(held, [-1, -1])),
             Baskets(np.arange(len(held) + 3), np.full(len(held) + 2, column, np.int32)),
             self.n_jobs,
             shop.extras_of(visits),

@@ -99,15 +99,9 @@ class Storefront(NamedTuple):
             rows, targets = owners[entries], baskets.items[entries]
             extras_of = self.extras_of(Visits(*(column[rows] for column in visits)))
             counts[entries] = self.ranker.rest_ranks(
-                without_each(baskets.take(rows), targets),
+                baskets.take(rows).without_each(targets),
                 Baskets(np.arange(len(rows) + 1), targets),
                 n_jobs,
                 extras_of,
             )
         return counts
-
-
-def without_each(baskets: Baskets, items: np.ndarray) -> Baskets:
-    """Each basket less its own entry of ``items``, if it holds that."""
-    is_kept = baskets.items != items.repeat(baskets.sizes)
-    return Baskets(offsets(is_kept)[baskets.starts], baskets.items[is_kept])

@@ -86,11 +86,7 @@ class ScoreRanker(NamedTuple):
 
         def run(entries: slice) -> None:
             targets, whole = baskets.items[entries], baskets.take(owners[entries])
-            carts = Baskets(
-                whole.starts - np.arange(len(whole.starts)),
-                whole.items[whole.items != targets.repeat(whole.sizes)],
-            )
-            scores = self.score(carts, owners[entries])
+            scores = self.score(whole.without_each(targets), owners[entries])
             bars = np.take_along_axis(scores, targets[:, None], axis=1)
             scores[_cells(whole)] = np.nan
             counts[entries, 0] = np.count_nonzero(scores > bars, axis=1)

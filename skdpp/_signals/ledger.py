@@ -13,6 +13,8 @@ GUEST = -1
 NO_ID = 0
 # An order this far ahead of nearly all the others is misdated, not the present.
 _STRAY_SHARE, _STRAY_DAYS = 0.001, 90.0
+# So are a few that follow about a year of silence, as after a slip in the year.
+_FEW, _FEW_SHARE, _SILENT_DAYS = 10, 0.05, 330.0
 
 
 class Ledger(NamedTuple):
@@ -63,7 +65,10 @@ class Ledger(NamedTuple):
     def now(self) -> float:
         """The time of the latest order."""
         usual = self.times[-1 - int(_STRAY_SHARE * self.n_orders)]
-        return float(self.times[self.count_before(usual + _STRAY_DAYS) - 1])
+        times = self.times[: self.count_before(usual + _STRAY_DAYS)]
+        last = times[-1 - min(_FEW, int(_FEW_SHARE * len(times))) :]
+        silences = np.flatnonzero(np.diff(last) > _SILENT_DAYS)
+        return float(last[silences[0] if len(silences) else -1])
 
     def count_before(self, time: float) -> int:
         return int(np.searchsorted(self.times, time))

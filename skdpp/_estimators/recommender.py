@@ -170,9 +170,10 @@ class BasketRecommender(Serving, StoredEstimator):
         """Take in new orders, items and customers. A failure changes nothing.
 
         An order whose id has been seen is skipped. Orders are dropped once they are
-        older than 400 days and than the span of the first fit. Each time that those
-        kept have doubled, or when they first have customers or times, the update is a
-        full fit on them.
+        older than 400 days and than the span of the first fit; with no times, at least
+        the latest 400,000 are kept. Each time that those kept have doubled, or when
+        they first have customers or times, the update is a full fit on them. A new
+        item must be in ``min_frequency`` orders of one update.
 
         Parameters
         ----------
@@ -211,6 +212,7 @@ class BasketRecommender(Serving, StoredEstimator):
         if not new.n_orders:
             return self
         if memory.has_outgrown(before):
+            memory = memory.respaced(len(customers))
             parts = self._fit_parts(memory, len(items), settings)
         else:
             parts = Parts(self.estimator_, self._lift, self.saturation_, memory)

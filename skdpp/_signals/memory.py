@@ -1,5 +1,6 @@
 """What a recommender knows beside its DPP and pair weights, and its renewal."""
 
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from skdpp._signals.network import Network
 from skdpp._signals.trend import without_trends
 
 MIN_DAYS_KEPT = 400.0  # A little over a year's seasons.
+MIN_UNTIMED_KEPT = 400_000  # Orders with no times have no true age to be dropped by.
 _RENEWED_SHARE = 1 / 14  # Of all purchases, those whose items an update refits.
 
 
@@ -43,7 +45,7 @@ class Memory(NamedTuple):
         keys = id_keys(orders.ids, len(weights))
         if counts_ids_once:
             weights = weights * are_new(keys, keys[:0])
-        n_customers = len(set(orders.customers or ()) - {None})
+        n_customers = len(set(compress(orders.customers or (), weights)) - {None})
         clock = Clock.start(orders.is_zoned, n_customers)
         ledger, customers = _record(orders, weights, keys, clock, Vocabulary())
         clock = clock._replace(now=ledger.now)
@@ -62,14 +64,16 @@ class Memory(NamedTuple):
                 times=ledger.times + (first - clock.tick - clock.now)
             )
             clock = clock._replace(now=first, is_zoned=orders.is_zoned)
-        keys = id_keys(orders.ids, len(weights))
+        keys, span = id_keys(orders.ids, len(weights)), self.days_kept
+        if not clock.is_timed:
+            span = max(span, clock.tick * max(MIN_UNTIMED_KEPT, self.n_fitted))
         # The id of an order that is too old to keep may have been seen and dropped.
-        is_recent = clock.times_of(orders) >= clock.now - self.days_kept
+        is_recent = clock.times_of(orders) >= clock.now - span
         weights = weights * (are_new(keys, ledger.keys) & is_recent)
         new, customers = _record(orders, weights, keys, clock, customers)
         ledger = ledger.joined(new)
         clock = clock._replace(now=ledger.now)
-        if n_old := ledger.count_before(clock.now - self.days_kept):
+        if n_old := ledger.count_before(clock.now - span):
             ledger = ledger.take(np.arange(n_old, ledger.n_orders))
             gone = np.setdiff1d(np.arange(len(customers)), ledger.customers)
             ledger = ledger.without(gone, len(customers))
@@ -83,6 +87,15 @@ class Memory(NamedTuple):
             or self.clock.is_timed > before.clock.is_timed
             or self.ledger.has_customers > before.ledger.has_customers
         )
+
+    def respaced(self, n_customers: int) -> "Memory":
+        """Space orders with no times as a first fit on this many customers would."""
+        if self.clock.is_timed:
+            return self
+        clock = Clock.start(None, n_customers)
+        times = clock.tick * np.arange(1, self.ledger.n_orders + 1)
+        ledger = self.ledger._replace(times=times)
+        return self._replace(ledger=ledger, clock=clock._replace(now=ledger.now))
 
     def stored(self) -> dict[str, Any]:
         """As arrays and builtins."""

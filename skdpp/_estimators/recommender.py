@@ -1,5 +1,8 @@
 """The front door: it learns from orders, and keeps what it has learned."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from functools import cache, partial
 from typing import Any, Self
 
@@ -246,9 +249,9 @@ class BasketRecommender(Serving, StoredEstimator):
         found = found[found >= 0]
         if memory and len(found):
             ledger = memory.ledger.without(found, len(known))
-            with self._all_or_nothing():
-                self._stored_memory = memory._replace(ledger=ledger).stored()
-                self.customers_ = np.delete(known.labels, found)
+            with self._all_at_once() as model:
+                model._stored_memory = memory._replace(ledger=ledger).stored()
+                model.customers_ = np.delete(known.labels, found)
         return self
 
     def with_rules(
@@ -373,13 +376,20 @@ class BasketRecommender(Serving, StoredEstimator):
     def _keep(self, items: Vocabulary, customers: Vocabulary, parts: Parts) -> Self:
         encoder = BasketEncoder(self.min_frequency)
         encoder.items_ = items.labels
-        with self._all_or_nothing():
-            self._stored_memory = parts.memory.stored()
-            self.items_, self.customers_ = items.labels, customers.labels
-            self.encoder_, self.estimator_ = encoder, parts.learner
-            self.pair_weights_, self.blend_, self.rivalry_, _ = parts.lift
-            self.saturation_ = parts.saturation
+        with self._all_at_once() as model:
+            model._stored_memory = parts.memory.stored()
+            model.items_, model.customers_ = items.labels, customers.labels
+            model.encoder_, model.estimator_ = encoder, parts.learner
+            model.pair_weights_, model.blend_, model.rivalry_, _ = parts.lift
+            model.saturation_ = parts.saturation
         return self
+
+    @contextmanager
+    def _all_at_once(self) -> Iterator[Self]:
+        """Give a twin to assign to, so that a serving thread sees no half of it."""
+        twin = copy(self)
+        yield twin
+        self.__dict__ = twin.__dict__
 
     def _upgrade_format_1(self, state: dict[str, Any]) -> None:
         state["missing"] = "one"

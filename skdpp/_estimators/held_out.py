@@ -18,6 +18,7 @@ from skdpp._data.parameters import make_rng
 from skdpp._data.weights import check_weights
 from skdpp._estimators.completer import Completer
 from skdpp._estimators.encoder import BasketEncoder
+from skdpp._estimators.rules import RuledRecommender
 from skdpp._ranking.by_scores import ScoreRanker
 
 # Holding out each item of a basket in turn takes the square of its size.
@@ -147,6 +148,8 @@ def _prepare(estimator: Any, X: Any) -> _Trial:
         else:
             break
 
+    if isinstance(estimator, RuledRecommender):
+        raise ValueError("Ranks take no rules. Evaluate the view's recommender.")
     if hasattr(estimator, "_count_rivals"):
         orders = estimator._encode(X)
         return _Trial(orders, len(estimator.items_), estimator._count_rivals)

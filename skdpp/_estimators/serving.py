@@ -1,6 +1,7 @@
 """What a recommender offers, with or without rules: labels in, labels out."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -221,7 +222,7 @@ class Serving:
         ['pasta', 'wine']
         """
         shop = self._storefront
-        basket = list(basket) if iter(basket) is basket else basket
+        basket = list(basket) if isinstance(basket, Iterator) else basket
         column, cart = shop.column_of(item), shop.encode([basket])
         held = cart.baskets.items
         if column in held:
@@ -356,6 +357,9 @@ def _to_frame(
     import narwhals
 
     rows, places = np.nonzero(columns >= 0)
+    n_rows = len(rows)
+    if not n_rows and len(columns):  # A row that is cut off gives columns their types.
+        rows = places = np.zeros(1, np.intp)
     names: Any = rows
     if carts.ids:
         ids = [row if id is None else id for row, id in enumerate(carts.ids)]
@@ -366,7 +370,8 @@ def _to_frame(
         "item": _column(labels.tolist(), backend)[columns[rows, places]].tolist(),
         "score": scores[rows, places],
     }
-    return narwhals.from_dict(frame, backend=backend).to_native()  # type: ignore[arg-type]
+    table = narwhals.from_dict(frame, backend=backend)  # type: ignore[arg-type]
+    return (table if n_rows else table.head(0)).to_native()
 
 
 def _column(labels: list[Any], backend: str) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.encoding import Encoded, encode
-from skdpp._data.labels import is_collection, read_labels
+from skdpp._data.labels import is_collection, is_missing, read_labels, to_list
 from skdpp._data.ragged import offsets
 from skdpp._data.vocabulary import Vocabulary
 from skdpp._ranking.ranker import ExtrasOf, Ranker
@@ -52,8 +52,10 @@ class Storefront(NamedTuple):
         if not is_collection(lists):
             raise ValueError(f"{name} must hold a list for each basket; got {lists!r}.")
         rows = [
-            [] if row is None else read_labels(f"Each row of {name}", row, self.items)
-            for row in lists
+            []
+            if not is_collection(row) and is_missing(row)
+            else read_labels(f"Each row of {name}", row, self.items)
+            for row in to_list(lists)
         ]
         if len(rows) != n_rows:
             raise ValueError(f"{name} has {len(rows)} lists, for {n_rows} baskets.")

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.data import REGISTRIES, load
+from benchmarks.shops import later_orders, precision, top_lists
 from skdpp import NCEDPP, BasketRecommender, ContrastiveDPP, LowRankDPP, MixtureDPP
-from skdpp.baselines import CooccurrenceBaseline, PopularityBaseline
+from skdpp.baselines import CooccurrenceBaseline, HistoryBaseline, PopularityBaseline
 from skdpp.metrics import evaluate_completion, mpr_scorer
 
 pytestmark = [pytest.mark.usefixtures("data_dir"), pytest.mark.filterwarnings("error")]
@@ -45,9 +46,9 @@ def test_the_baselines_have_their_known_figures():
 )
 def test_the_papers_learners_on_the_registries(model, least_mpr, least_precision):
     runs = [figures(model.set_params(random_state=s), REGISTRIES) for s in range(3)]
-    mpr, _, _, precision, _ = np.mean(runs, axis=0)
+    mpr, _, _, at_10, _ = np.mean(runs, axis=0)
     assert mpr >= least_mpr
-    assert precision >= least_precision
+    assert at_10 >= least_precision
 
 
 @pytest.mark.parametrize(
@@ -68,9 +69,26 @@ def test_the_mixtures_likelihood(names, least):
     ],
 )
 def test_the_recommender_leads_on_every_figure(names, best_peer):
-    assert (
-        figures(BasketRecommender(random_state=0, n_jobs=2), names) > best_peer
-    ).all()
+    model = BasketRecommender(missing="one", random_state=0, n_jobs=2)
+    assert (figures(model, names) > best_peer).all()
+
+
+def test_later_orders_of_online_retail(data_dir):
+    if not (data_dir / "online_retail.parquet").exists():
+        pytest.skip(f"no online_retail.parquet in {data_dir}")
+    pytest.importorskip("pyarrow")
+    train, carts, rests, _ = later_orders("Online Retail")
+    model = BasketRecommender(random_state=0, n_jobs=2).fit(train)
+    ours, usual = (top_lists(m, carts) for m in (model, HistoryBaseline().fit(train)))
+    for k in 1, 10:
+        assert (
+            precision(ours, rests, k).mean() > 1.5 * precision(usual, rests, k).mean()
+        )
+
+    stated = np.array([100 * top[0][1] for top in model.recommend(carts, 1)])
+    observed, sizes = precision(ours, rests, 1), np.array(list(map(len, carts)))
+    for rows in sizes == 1, (sizes > 1) & (sizes <= 5), sizes > 5:
+        assert 0.75 < stated[rows].mean() / observed[rows].mean() < 1.25
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import skdpp
-from skdpp.datasets import make_baskets
+from skdpp.datasets import make_orders
 
-BASKETS = make_baskets(2000, random_state=0)
+ORDERS = make_orders(2000, n_customers=50, random_state=0)
 FIT_AND_SCORE = """
 import skdpp
 X = [[1, 0, 1], [0, 1, 1]] * 20
@@ -28,9 +28,11 @@ def new_model():
 
 
 def serve(model, start):
-    baskets = BASKETS[start : start + 1 + start % 7 * 100]
-    return model.recommend(baskets, exclude=BASKETS[-start]), model.score(
-        BASKETS[start:][:20]
+    carts = ORDERS[start : start + 1 + start % 7 * 100]
+    return (
+        model.recommend(carts, exclude=ORDERS[-start]),
+        model.with_rules(new_only=True).recommend(carts[-3:], diversity=0.5),
+        model.score(ORDERS[start:][:20]),
     )
 
 
@@ -42,18 +44,36 @@ def python(code, **environment):
 
 
 def test_one_model_serves_many_threads():
-    model = new_model().fit(BASKETS)
+    model = new_model().fit(ORDERS)
     expected = [serve(model, start) for start in range(64)]
     cold = pickle.loads(pickle.dumps(model))
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(serve, [cold] * 64, range(64))) == expected
 
 
+def test_a_model_is_never_served_half_updated(monkeypatch):
+    model = new_model().fit(ORDERS[:500])
+    carts = [skdpp.Order(["penne"], customer=name) for name in model.customers_]
+    assign, seen = type(model).__setattr__, []
+
+    def assign_and_serve(self, name, value):
+        assign(self, name, value)
+        if name.endswith("_"):  # Another thread could run at any of these moments.
+            seen.append(model.recommend(carts))
+
+    monkeypatch.setattr(type(model), "__setattr__", assign_and_serve)
+    before = model.recommend(carts)
+    model.partial_fit([["penne", "caviar"]] * 20)
+    after = model.recommend(carts)
+    assert seen[0] == before != after
+    assert all(lists in (before, after) for lists in seen)
+
+
 def test_concurrent_fits_agree_and_restore_blas():
     before = threadpool_info()
     with ThreadPoolExecutor(4) as pool:
         models = list(
-            pool.map(lambda model: model.fit(BASKETS), [new_model() for _ in range(4)])
+            pool.map(lambda model: model.fit(ORDERS), [new_model() for _ in range(4)])
         )
     assert all(serve(model, 3) == serve(models[0], 3) for model in models)
     assert threadpool_info() == before
@@ -62,11 +82,11 @@ def test_concurrent_fits_agree_and_restore_blas():
 @pytest.mark.skipif(sys.platform != "linux", reason="fork is safe only on Linux")
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_serves_and_fits():
-    model, context = new_model().fit(BASKETS), multiprocessing.get_context("fork")
+    model, context = new_model().fit(ORDERS), multiprocessing.get_context("fork")
     expected = serve(model, 6)
 
     def child():
-        assert serve(model, 6) == expected == serve(new_model().fit(BASKETS), 6)
+        assert serve(model, 6) == expected == serve(new_model().fit(ORDERS), 6)
 
     process = context.Process(target=child, daemon=True)
     process.start()

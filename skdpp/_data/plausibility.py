@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain, groupby, islice
 from math import log
+from statistics import median_low
 from typing import Any, Literal, NamedTuple
 
 from skdpp._data.labels import as_builtin, is_missing
@@ -24,15 +25,28 @@ LEAST_ODDS, LEAST_ODDS_AFTER = 60, 15
 _FLAG = re.compile(r"(?i)true|false|yes|no|[tfynx?]|[01](\.0)?")
 _CODE = re.compile(r"[^\W\d]{0,8}[#_$£€-]?\d[\d\W]*(?:[A-Z][\d\W]*){0,2}|[\da-f-]{32,}")
 _MARKUP = re.compile(
-    r"""(^|\s)-[12]$|^\[\[|^[-+*>|]+$|\d:\d|\dE\+\d|[-=]>|→|\s>\s|#[A-Z]+:|</|\)\s*\(|["']:|^['"].*['"]$"""
-    r"|^(\w*\()?[\[{<(]([^\]}>)]*$|['\"{])|^[^\[{<(]*[\]}>)]$"
+    r"""(^|\s)-[12]$ | \d:\d | \#[A-Z]+:  # SPMF's sequences and utilities
+    | ^[-+*>|]+$ | [-=]> | →  # Chains and rules
+    | ^['"].*['"]$ | ["']: | </ | ^(\w*\()?[\[{<(]['"{\[]  # Quotes, JSON and XML
+    | ^(\w*\()?[\[{<(][^\]}>)]*.$ | ^[^\[{<(]*[\]}>)]$ | [\]})]\s*[\[{(]  # Brackets
+    | \dE\+\d  # A rounded number
+    """,
+    re.VERBOSE,
 )
-_COUNT = re.compile(
-    r"(?i)\(?\d{1,4}(?:[.,]\d+)?(?P<by>\s*[*\u00d7)]|\s*(?:x|pcs?)\b|x)?"
-    r"\s*(?P<after>(?:\b|(?<=x))\D.*)"
-    r"|(?P<before>.*?\S)(?:(?P<mark>\s+x|\s*[*\u00d7:=@|#^(\[])[a-z:]{0,4}\W*|(?<!\.)\s+-?\s*)"
-    r"\d{1,4}(?:\.\d+)?\s*(?:x|pcs?)?[)\]]?"
+_CELL_MARKS, _NAME_MARKS = ("\t", ";", "|", ","), (" ", "-", "/")
+_OTHER_MARK = re.compile(r""" (?:[^\w\s]+|and) |[^\w\s.'"()\[\]{}]+""")
+# A number before a name, or after it. A sign sets it off, as a mere space does not.
+_COUNTS = (
+    re.compile(
+        r"(?i)\(?(?P<n>\d{1,4})([.,]\d+)?(?P<sign>\s*([*\u00d7)]|(x|pcs?)\b)|x)?"
+        r"\s*(?P<name>(?(sign).|\D).*)"
+    ),
+    re.compile(
+        r"(?i)(?P<name>.*?\S)((?P<sign>\s+x|\s*[*\u00d7:;=@|#^$(\[{<])[a-z:]{0,4}\W*"
+        r"|(?<!\.)\s+-?\s*|(?<=[a-z])[/x])(?P<n>\d{1,4})(\.\d+)?\s*[a-z]{0,3}[)\]}>]?"
+    ),
 )
+MAX_USUAL_COUNT = 9  # Larger numbers are years, sizes or ids.
 
 
 class Flaw(NamedTuple):
@@ -88,44 +102,57 @@ def _flags(table: Rows) -> Flaw | None:
 
 
 def _packed(rows: Rows) -> Flaw | None:
+    """Find a mark that joins items within a label."""
     labels = dict.fromkeys(chain.from_iterable(rows))
-    are_single = all(len(row) == 1 for row in rows)
-    texts = list(map("\0".join, rows))
-    for mark in ("\t", ";", "|", ",", "->", ">", " + ", " & ", "/", " "):
-        n_rows = sum(mark in text for text in texts)
-        if 3 * n_rows < len(rows) or (mark in "/ " and not are_single):
+    widths, marks = set(map(len, rows)), list(_CELL_MARKS)
+    if widths == {1}:
+        others = Counter(_OTHER_MARK.findall("\n".join(labels)))
+        marks += [*dict(others.most_common(2)), " "]
+    for mark in marks:
+        lists = {x: [*map(str.strip, x.split(mark))] for x in labels if mark in x}
+        if 3 * sum(not lists.keys().isdisjoint(row) for row in rows) < len(rows):
             continue
-        packed = [label for label in labels if mark in label]
-        parts = [part.strip() for label in packed for part in label.split(mark)]
-        # Items stand alone too, or change places. The words of a name do neither.
-        free = {*labels, *(label.split(mark)[0].strip() for label in packed)}
-        later = [part.strip() for label in packed for part in label.split(mark)[1:]]
+        # Items stand alone too, or change places. The parts of a name do neither.
+        free = {*labels, *(parts[0] for parts in lists.values())}
+        later = [part for parts in lists.values() for part in parts[1:]]
         n_free = sum(part in free for part in later)
-        recur = are_single and mark not in "/ " and len({*parts}) < 0.8 * len(parts)
-        if recur or (len(packed) > 2 - (mark == " ") and 2 * n_free >= len(later)):
-            cause = f"Labels such as {packed[0]!r:.60} seem to list several items."
+        move = len(lists) > 2 - (mark == " ") and 2 * n_free >= len(later)
+        # Sorted lists keep their places, but they fill a column and their parts recur.
+        parts = list(chain.from_iterable(lists.values()))
+        is_column = len(widths) == 1 and not any(lists.keys() & r[:-1] for r in rows)
+        recur = is_column and len({*parts}) < 0.8 * len(parts)
+        # A code such as "10-12" always has as many parts.
+        vary = len({label.count(mark) for label in labels}) > 1
+        if (move or (recur and mark not in _NAME_MARKS)) and (
+            vary or (is_column and mark in (*_CELL_MARKS, " "))
+        ):
+            example = next(iter(lists))
+            cause = f"Labels such as {example!r:.60} seem to list several items."
             return Flaw("packed", cause, mark)
     return None
 
 
 def _counts(rows: Rows) -> Flaw | None:
-    """Find labels that are one name with different numbers, once in any basket."""
+    """Find names that come with small numbers, and only once in any basket."""
     labels = dict.fromkeys(chain.from_iterable(rows))
-    found = {label: m for label in labels if (m := _COUNT.fullmatch(label))}
-    names = {label: m["after"] or m["before"] for label, m in found.items()}
-    spellings = Counter(names.get(label, label) for label in labels)
-    varied = [label for label, name in names.items() if spellings[name] > 1]
-    marked = [label for label, match in found.items() if match["by"] or match["mark"]]
-    is_varied = len({names[x] for x in varied}) > 1 and 3 * len(varied) > len(labels)
-    if not is_varied and (
-        len(marked) <= 0.9 * len(labels) or len({*names.values()}) < 2
-    ):
-        return None
-    if 20 * sum(len({names.get(x, x) for x in r}) < len({*r}) for r in rows) <= len(
-        rows
-    ):
-        cause = f"Labels such as {(varied or marked)[0]!r:.60} seem to carry a quantity"
-        return Flaw("markup", f"{cause} or other number beside the item. Remove it.")
+    for pattern in _COUNTS:
+        found = {label: m for label in labels if (m := pattern.fullmatch(label))}
+        names = {x: found[x]["name"] if x in found else x for x in labels}
+        spellings = Counter(names.values())
+        varied = [label for label in found if spellings[names[label]] > 1]
+        signed = [label for label in found if found[label]["sign"]]
+        suspects = signed if len(signed) > 0.9 * len(labels) else varied
+        if (
+            3 * len(suspects) > len(labels)
+            and len({names[label] for label in suspects}) > 1
+            and median_low(int(found[x]["n"]) for x in suspects) <= MAX_USUAL_COUNT
+            and 20 * sum(len({*map(names.get, r)}) < len({*r}) for r in rows)
+            <= len(rows)
+        ):
+            cause = f"Labels such as {suspects[0]!r:.60} seem to carry a quantity"
+            return Flaw(
+                "markup", f"{cause} or other number beside the item. Remove it."
+            )
     return None
 
 
@@ -180,12 +207,17 @@ def _why_apart(
     numbers = [int(label) for label in own if label.isdecimal()]
     is_even = len(set(map(len, rows))) == 1
     n_runs = sum(1 for _ in groupby(own))
-    if not is_last and n >= 6 and len(numbers) == n:
+    if n >= 6 and len(numbers) == n:
         if numbers == list(range(numbers[0], numbers[0] + n)):
             return f"counts the rows {example}"
         if not is_even and numbers == [len(row) - 1 for row in rows]:
             return f"counts the items {example}"
-        if is_even and max(3, n / 100) <= n_own == n_runs <= 0.7 * n and n >= 8:
+        if (
+            not is_last
+            and is_even
+            and max(3, n / 100) <= n_own == n_runs <= 0.7 * n
+            and n >= 8
+        ):
             return f"groups the rows {example}"
 
     # The odds that no row, shuffled, would have put a recurring label here. A label

@@ -16,16 +16,17 @@ _ORDER = f"({_BASKET}){_SUFFIX}|t?id"
 _CUSTOMER = f"(customer|member|user|client|household){_SUFFIX}"
 _ITEM = f"(line)?(item|produ[ck]t|article|stock|sku)s?{_SUFFIX}|description"
 _OTHER = "list|of|purchased?|bought|shopping|content|ingredient|date|total|value|column"
+_ALONE = "x|data|names?|goods|groceries|artikel|warenkorb|panier|produ(it|cto|kte)s?"
 _HEADING = (
-    rf"({_ORDER}|{_CUSTOMER}|{_ITEM}|{_OTHER})+s?|x|data|warenkorb|panier"
+    rf"({_ORDER}|{_CUSTOMER}|{_ITEM}|{_OTHER})+s?|{_ALONE}"
     r"|(item|product|article|col|column|field|unnamed|v|x)\d+"
 )
 
 
 def find_name(pattern: str, names: list[str]) -> str | None:
     """Give the first name that fits a pattern, without case or punctuation."""
-    plain = (re.sub(r"[\W_]", "", name[:40].lower()) for name in names)
-    return next((n for n, p in zip(names, plain) if re.fullmatch(pattern, p)), None)  # noqa: B905
+    plain = {name: re.sub(r"[\W_]", "", name[:40].lower()) for name in names}
+    return next((name for name in plain if re.fullmatch(pattern, plain[name])), None)
 
 
 def is_id_name(name: str) -> bool:
@@ -57,7 +58,8 @@ def refuse_other_layouts(file: Table, skip_columns: int, item_sep: str | None) -
         skipped = "".join(chain.from_iterable(row[: flaw.n_columns] for row in rows))
         if flaw.kind == "columns" and not (item_sep and item_sep in skipped):
             advice = {"skip_columns": skip_columns + flaw.n_columns}
-            advice = _long_columns(rows, flaw.n_columns) or advice
+            if not item_sep:  # Else each row has a whole basket.
+                advice = _long_columns(rows, flaw.n_columns) or advice
     raise ReadError(cause, [*filter(None, [advice]), {"layout": "lines"}])
 
 
@@ -81,9 +83,10 @@ def _last_heading(
         cells = list(set(chain.from_iterable(body[:MAX_TITLE_ROWS])))
         is_named = find_name(_HEADING, words) and not find_name(_HEADING, cells)
         is_named = is_named or bool(_named_columns(row, body))
-        is_numbered = len(names) > 2 and names == list(map(str, range(len(names))))
-        is_numbered &= {len(r) for r in body} == {len(row)} and (
-            any(r[-1] == "" for r in body) or not all(map(is_code, cells))
+        # pandas numbers the columns that have no names.
+        is_numbered = names == list(map(str, range(len(names)))) and (
+            not any(map(is_code, cells))
+            or (len(names) > 2 and {*map(len, body)} == {len(row)} and "" in cells)
         )
         is_above_codes = (
             len(body) > 2

@@ -12,7 +12,7 @@ from skdpp.datasets._columns import NULLS, clean
 from skdpp.datasets._errors import ReadError
 
 MARKS = "\t;|,"  # The rarer a mark is in a name, the earlier it comes.
-COMMENT = re.compile(r"@[A-Z_]{4,}\b|[#%]+(\s|$)")
+COMMENT = re.compile(r"@[A-Z_]{4,}\b|([#%]+|//)(\s|$)")
 
 _QUOTED_CELL = re.compile(rf'(?<![^ {MARKS}])"(?:[^"]|"")*"(?![^\s{MARKS}])')
 _SPACED_CODES = re.compile(r"(?:(?:[A-Za-z_#-]*+\d[\w.:-]*+|\w)(?: +|$))++")
@@ -56,7 +56,9 @@ def split_rows(rows: Iterable[Any], item_sep: str | None) -> Iterator[Iterator[s
     """Give the labels in each row's cells, which may be lists or hold ``item_sep``."""
     head = list(islice(rows := iter(rows), SAMPLE_SIZE))
     ends = [row[-2:] for row in head[:: 1 + len(head) // 50]]
-    has_lists = 2 * sum(any(map(is_list, cells)) for cells in ends) >= len(ends)
+    n_lists = [sum(map(is_list, cells)) for cells in ends]
+    # Several lists in a row are a sequence, or items and their quantities.
+    has_lists = 2 not in n_lists and 2 * sum(n_lists) >= len(ends)
     if has_lists or item_sep:
         split = cache(partial(_split, has_lists=has_lists, item_sep=item_sep))
         head = [[*chain.from_iterable(map(split, row))] for row in head]
@@ -76,6 +78,7 @@ def _split(cell: str, has_lists: bool, item_sep: str | None) -> list[str]:
 
 
 def _unquote(label: str) -> str:
+    label = re.sub(r"^np\.\w+\((.+)\)$|^u(?='.*'$)", r"\1", label)  # NumPy 2, Python 2.
     if label[0] in "'\"" and "\\" in label:  # JSON writes surrogates, and may write \/.
         label = ast.literal_eval(label.replace("\\/", "/"))
         return label.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
@@ -102,8 +105,8 @@ def find_separator(file: Any) -> str:
     marked = [_QUOTED_CELL.sub("_", line) for line in sample(f"[{MARKS}]")]
     n_lines = {mark: sum(mark in line for line in marked) for mark in MARKS}
     best, rival = sorted(MARKS, key=lambda mark: -n_lines[mark])[:2]
-    for mark in MARKS[:3] + ":":
-        after_id = re.compile(rf"[\w#-]*\d ?\{mark}(?!\d\d\b[:,])[^{mark}]*")
+    for mark in MARKS[:3] + ":=":
+        after_id = re.compile(rf"[\w#-]*\d ?\{mark}(?!(?<=:)\d\d\b[:,])[^{mark}]*")
         if 0 < 0.8 * len(lines) <= sum(bool(after_id.fullmatch(x)) for x in lines):
             return mark
     is_in_names = rival == "," and not re.search(r"\D,\S|,[^\d ]", "\n".join(marked))

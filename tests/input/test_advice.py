@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from skdpp.datasets import ReadError, make_baskets, read_baskets
+from skdpp.datasets._errors import AS_IT_STANDS
 
 FEW = [
     ["figs", "goat cheese", "rye"],
@@ -33,7 +34,7 @@ def read(tmp_path):
         try:
             return read_baskets(path, **options)
         except ReadError as error:
-            if len(error.advice) < 2:
+            if not error.advice or error.advice[0] in AS_IT_STANDS:
                 raise
             return read_baskets(path, **options | error.advice[0])
 
@@ -50,6 +51,8 @@ LISTS = {
     "tuple": lambda basket: str(tuple(basket)),
     "frozenset": lambda basket: f"frozenset({{{str(basket)[1:-1]}}})",
     "numpy": lambda basket: str(np.array(basket)),
+    "numpy 2": lambda basket: str(list(np.array(basket))),
+    "python 2": lambda basket: "[" + ", ".join(f"u'{x}'" for x in basket) + "]",
     "r": lambda basket: f"c({json.dumps(basket)[1:-1]})",
     "sql": lambda basket: "{" + ",".join(basket) + "}",
     "bare": lambda basket: "[" + ", ".join(basket) + "]",
@@ -75,7 +78,9 @@ BEFORE = [
     "T{i:04},",
     "{i};",
     "{i}: ",
+    "{i}=",
     "{i}\t",
+    "{name};",
     "{i} | ",
     "2024-03-{day:02},",
     "{day:02}/03/2024 10:{day:02},",
@@ -121,6 +126,7 @@ def test_words_before_the_items(read, names):
         "purchased_products",
         "Item(s),Item 1,Item 2",
         "V1,V2,V3,V4",
+        "0",
         "# From the till\n# in May",
         "Sales in May\n",
         "Exported by,Ann\nOn,2024-03-04\n",
@@ -148,7 +154,7 @@ def test_long_tables(read, baskets, header, row):
 
 COUNTS = ["{n} x {x}", "{n}x {x}", "{n}*{x}", "{n} {x}", "{x} x{n}", "{x} ({n})"]
 COUNTS += ["{x}:{n}", "{x}={n}", "{x} \u00d7 {n}", "{x} [qty {n}]", "{x} - {n}"]
-COUNTS += ["{n}x{x}", "{x} @ ${n}.50"]
+COUNTS += ["{n}x{x}", "{x} @ ${n}.50", "{x} ${n}.99", "{x}/{n}", "{x} {n}kg"]
 
 
 @any_baskets
@@ -173,6 +179,9 @@ def test_quantities_beside_the_items(read, baskets, notation):
         lambda basket: " ".join(f"{item}:1" for item in basket),
         lambda basket: "<" + "".join(f"({item})" for item in basket) + ">",
         lambda basket: " ".join(basket[:-1]) + " ==> " + basket[-1],
+        lambda basket: ",".join(f"{item}*{len(basket) % 3}" for item in basket),
+        lambda basket: ",".join(f"[{item}]" for item in basket),
+        lambda basket: json.dumps([[int(item)] for item in basket]),
         lambda basket: json.dumps(dict.fromkeys(basket, 2)),
         lambda basket: json.dumps([{"sku": item} for item in basket]),
         lambda basket: ",".join(basket) + f",{len(basket)}.99",
@@ -191,9 +200,40 @@ def test_an_id_in_the_first_label_is_refused(read, baskets, before):
         read(before.format(i=i) + ",".join(b) for i, b in enumerate(baskets))
 
 
-@pytest.mark.parametrize("mark", [" -> ", " > ", ">", " + ", " / "])
-def test_items_in_a_chain(read, mark):
-    assert read(map(mark.join, MANY)) == MANY
+@pytest.mark.parametrize("arrange", [list, sorted])
+@pytest.mark.parametrize("mark", [" => ", ">", " + ", " / ", "~", "::", "、", " and "])
+def test_items_joined_by_any_mark(read, mark, arrange):
+    baskets = list(map(arrange, MANY))
+    assert read(map(mark.join, baskets)) == baskets
+
+
+def test_row_numbers_after_numbered_items_are_refused(read):
+    with pytest.raises(ReadError, match="counts the rows"):
+        read(",".join([*basket, str(i)]) for i, basket in enumerate(NUMBERS))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{x} no. {n}",
+        "{x} ({n}00g)",
+        "{x} (199{n})",
+        "food > {x}",
+        "salt & {x}",
+        "{x}-{n}",
+    ],
+)
+def test_ordinary_names_are_labels(tmp_path, name):
+    baskets = [[name.format(x=x, n=i % 3 + 1) for x in b] for i, b in enumerate(MANY)]
+    (tmp_path / "a.csv").write_text("\n".join(map(",".join, baskets)))
+    assert read_baskets(tmp_path / "a.csv") == baskets
+
+
+@pytest.mark.parametrize("n_baskets", [20, 1000])
+def test_a_large_generated_catalogue_comes_back(tmp_path, n_baskets):
+    baskets = make_baskets(n_baskets, n_items=3000, random_state=0)
+    (tmp_path / "a.csv").write_text("\n".join(map(",".join, baskets)))
+    assert read_baskets(tmp_path / "a.csv") == baskets
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5, 20, 300])

@@ -1,4 +1,4 @@
-"""The command's options. Nothing heavy is imported, so that --help is quick."""
+"""The command's options."""
 
 from argparse import (
     ArgumentParser,

@@ -7,7 +7,7 @@ from typing import Any
 from skdpp import BasketRecommender, load
 from skdpp._cli.arguments import READER_OPTIONS, flag
 from skdpp.datasets import ReadError, read_baskets
-from skdpp.datasets._errors import AS_IT_STANDS
+from skdpp.datasets._errors import explain
 
 _COLUMNS = "item", "customer", "time", "quantity"
 
@@ -30,12 +30,7 @@ def read_orders(options: Namespace) -> list[Any]:
     try:
         return read_baskets(options.file, **reader_arguments(options))
     except ReadError as error:
-        text, opening = error.cause, "Pass"
-        for arguments in error.advice:
-            if arguments in AS_IT_STANDS:
-                opening = "Only if it is right as it stands, pass"
-            text, opening = f"{text} {opening} {_as_options(arguments)}.", "Or pass"
-        raise ValueError(text) from None
+        raise ValueError(explain(error, _as_options)) from None
 
 
 def read_model(path: str) -> Any:

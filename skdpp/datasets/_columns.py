@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from skdpp._data.ragged import object_array
 from skdpp.datasets._errors import ReadError
 
 # How programs write that there is no customer or time. As an item, each is a label.
@@ -48,20 +49,13 @@ class Column(NamedTuple):
         """Apply a function to every cell."""
         return Column(self.codes, list(map(function, self.values)))
 
-    def take(self, rows: np.ndarray) -> "Column":
-        """Keep these rows, and only the values that they hold."""
-        codes = self.codes[rows]
-        is_used = np.bincount(codes, minlength=len(self.values)) > 0
-        values = [self.values[i] for i in np.flatnonzero(is_used).tolist()]
-        return Column((np.cumsum(is_used) - 1)[codes], values)
+    def where(self, test: Callable[[Any], Any]) -> np.ndarray:
+        """Mark the rows whose cells pass a test."""
+        return np.fromiter(map(test, self.values), bool, len(self.values))[self.codes]
 
-
-class CellError(ReadError):
-    """A value is refused. Whoever knows the rows adds the first that holds it."""
-
-    def __init__(self, value: Any, cause: str, advice: Any = ()) -> None:
-        super().__init__(cause, advice)
-        self.value = value
+    def cells(self, rows: np.ndarray) -> list[Any]:
+        """Give the cells of these rows."""
+        return object_array(self.values)[self.codes[rows]].tolist()
 
 
 def clean(cell: str) -> str:

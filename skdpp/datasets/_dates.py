@@ -1,11 +1,12 @@
 """A column of times, as people write them."""
 
 import re
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from skdpp._data.times import to_datetime
-from skdpp.datasets._columns import CellError
+from skdpp.datasets._errors import ReadError
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T")
 _UTC = re.compile(r" ?(UTC|GMT)$| (UTC|GMT)(?=[+-])")
@@ -25,41 +26,33 @@ _FORMATS = [
 ]
 
 
-def read_times(values: list[Any], time_format: str | None) -> list[datetime]:
+def read_times(
+    values: Iterable[Any], time_format: str | None, name: Callable[[Any], str]
+) -> dict[Any, datetime]:
     """Read distinct values. One format must fit all the text that is not ISO 8601."""
     formats = [time_format] if time_format else _FORMATS
-    times: list[datetime] = []
-    doubts = []
+    times, readings = {}, {}
     for value in values:
-        needs_format = time_format and isinstance(value, str | int | float)
-        if not needs_format and (time := _read_plain(value)):
-            times.append(time)
-            continue
-        text = str(value).removesuffix(".0")
-        readings = {form: time for form in formats if (time := _read_as(text, form))}
-        if not readings and _ISO.match(text) and (time := _read_plain(text)):
-            times.append(time)  # A workbook's own date, among dates that are text.
-            continue
-        if not readings:
+        plain, text = _read_plain(value), str(value).removesuffix(".0")
+        is_text = isinstance(value, str | int | float)
+        tried = formats if (time_format and is_text) or not plain else []
+        if fits := {form: time for form in tried if (time := _read_as(text, form))}:
+            formats, readings[value] = list(fits), fits
+        elif plain:
+            times[value] = plain
+        else:
             like = f" like {formats[0]!r}" if len(formats) < len(_FORMATS) else ""
-            raise CellError(value, f"cannot be read as a time{like}.")
-        formats = list(readings)
-        if len(set(readings.values())) > 1:
-            doubts.append((len(times), readings))
-        times.append(readings[formats[0]])
-
-    for position, readings in doubts:
-        times[position] = readings[formats[0]]
-        if len({readings[form] for form in formats}) > 1:
-            raise CellError(
-                values[position],
-                "leaves day and month in doubt, as does the whole column.",
+            cause = f"{name(value)} cannot be read as a time{like}."
+            raise ReadError(f"{cause} Mend it, or give the column's time format.")
+    for value, fits in readings.items():
+        times[value], *others = {fits[form] for form in formats}
+        if others:
+            raise ReadError(
+                f"{name(value)} leaves day and month in doubt, as the column does.",
                 [{"time_format": form} for form in formats],
             )
-    for value, time in zip(values, times, strict=True):
-        if (time.tzinfo is None) != (times[0].tzinfo is None):
-            cause = f"cannot be compared with {values[0]!r}: only one has a time zone."
-            raise CellError(value, cause)
+    if len(kinds := {time.tzinfo: value for value, time in times.items()}) > 1:
+        raise ReadError(f"{name(kinds[UTC])} has a zone, unlike {kinds[None]!r}.")
     return times
 
 

@@ -1,6 +1,6 @@
 """A refusal that carries its remedies as data."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 Arguments = dict[str, Any]
@@ -34,10 +34,18 @@ class ReadError(ValueError):
         self.cause, self.advice = cause, list(advice)
 
     def __str__(self) -> str:
-        text, opening = self.cause, "Pass"
-        for arguments in self.advice:
-            if arguments in AS_IT_STANDS:
-                opening = "Only if it is right as it stands, pass"
-            call = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
-            text, opening = f"{text} {opening} {call}.", "Or pass"
-        return text
+        return explain(self, _as_call)
+
+
+def explain(error: ReadError, spell: Callable[[Arguments], str]) -> str:
+    """Give the cause, and the advice as ``spell`` writes arguments."""
+    text, opening = error.cause, "Pass"
+    for arguments in error.advice:
+        if arguments in AS_IT_STANDS:
+            opening = "Only if it is right as it stands, pass"
+        text, opening = f"{text} {opening} {spell(arguments)}.", "Or pass"
+    return text
+
+
+def _as_call(arguments: Arguments) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in arguments.items())

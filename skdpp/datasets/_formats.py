@@ -19,7 +19,9 @@ MAX_SHEET_CELLS = 10**8
 ROW_BYTES = 8  # The least that a row of Parquet takes once it is read.
 
 _NO_DATA = re.compile(r"(?i)(^|/)(\.\w|readme|licen[cs]e|$)")
-_JSON_START = re.compile(rb'\s*+(\[\s*+\[\s*+["\d]|\[?\s*+\{\s*+"[^"]*"\s*+:)')
+_JSON_START = re.compile(
+    rb'[\xef\xbb\xbf\s]*+(\[\s*+\[\s*+["\d]|\[?\s*+\{\s*+"[^"]*"\s*+:)'
+)
 # zipfile raises RuntimeError for a password, and json for too deep a nesting.
 _DAMAGE = (
     OSError,
@@ -66,6 +68,8 @@ def _open(content: bytes, path: Path, encoding: str, sheet: str | int | None) ->
     if content.startswith(b"\x1f\x8b"):
         content = gzip.GzipFile(fileobj=BytesIO(content)).read(limit + 1)
         _check_size(len(content), limit)
+    if not content:
+        raise ReadError(f"{path} is empty, so it holds no baskets.")
     if _is_workbook(content):
         return _open_workbook(content, sheet or 0, limit)
     if sheet is not None:
@@ -124,6 +128,9 @@ def _open_json(text: str) -> Table:
     rows = json.loads("[" + re.sub(r"(?<=[\]}])(?= *[\r\n]\s*[\[{])", ",", text) + "]")
     while len(rows) == 1 and isinstance(whole := rows[0], list | dict):
         parts = list(whole.values()) if isinstance(whole, dict) else whole
+        lists = [part for part in parts if isinstance(part, list) and part]
+        if isinstance(whole, dict) and len(lists) == 1 and type(lists[0][0]) is dict:
+            parts = lists  # Records, beside a count or a schema.
         if not all(isinstance(part, list | dict) for part in parts):
             break
         rows = parts

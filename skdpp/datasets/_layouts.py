@@ -29,43 +29,38 @@ def read_lines(file: Table, skip_columns: int, item_sep: str | None) -> list[lis
 def read_one_hot(file: Table, skip_columns: int) -> list[list[str]]:
     """Read one basket a line, with a flag for each item that the header names."""
     head = file.head(MAX_TITLE_ROWS)
-    width = max((len(list(filter(None, row))) for row in head.values()), default=0)
-    titles = (n for n, row in head.items() if len(list(filter(None, row))) < width - 1)
-    line = min(head.keys() - set(titles), default=0)
+    widths = {line: sum(map(bool, row)) for line, row in head.items()}
+    # A title has fewer cells. So may the header, by the one above the ids.
+    line = next((n for n in head if widths[n] >= max(widths.values()) - 1), 0)
     header = head.get(line, [])
     if len(header) < 2 or all(name.lower() in FLAG_WORDS for name in header[1:]):
         raise ReadError("A one-hot table needs a header that names two items or more.")
     columns, lines = file.columns(line, len(header), list(range(len(header))))
     columns = [column.map(clean) for column in columns]
-    is_filled = sum(np.array([*map(bool, c.values)], int)[c.codes] for c in columns)
-    rows = np.flatnonzero(is_filled)
+    rows = np.flatnonzero(np.any([column.where(bool) for column in columns], axis=0))
     holders: dict[str, np.ndarray] = {}
     for position in range(skip_columns, len(header)):
-        name, (codes, cells) = header[position], columns[position].take(rows)
-        flags = [FLAG_WORDS.get(cell.lower()) for cell in cells]
-        are_ids = (
-            len(cells) == len(rows) > 2
-            and {*flags} == {None}
-            and max(map(len, cells)) > 2
-        )
-        if are_ids or (is_id_name(name) and (position == 0 or None in flags)):
+        name, column = header[position], columns[position]
+        flags = column.map(lambda cell: FLAG_WORDS.get(cell.lower()))
+        words = {cell for cell in column.values if cell.lower() not in FLAG_WORDS}
+        are_ids = len(words) == len(rows) > 2 and max(map(len, words)) > 2
+        if are_ids or (is_id_name(name) and (position == 0 or words)):
             continue
-        is_bad = [flag is None or (flag and not name) for flag in flags]
-        if any(is_bad):
-            first = np.array(is_bad)[codes].argmax()
+        if words or (any(flags.values) and not name):
+            is_bad = column.where(words.__contains__) if words else flags.where(bool)
+            first = int(is_bad.argmax())
+            may_skip = not holders and not any(flags.values)
             raise ReadError(
-                f"{file.name(lines[rows[first]])} has {cells[codes[first]]!r} under "
-                f"{name!r}, where a one-hot table has TRUE, FALSE, 1 or 0. For "
+                f"{file.name(lines[first])} has {column.cells(is_bad)[0]!r} "
+                f"under {name!r}, where a one-hot table has TRUE, FALSE, 1 or 0. For "
                 "quantities, read a data frame and encode `frame > 0`.",
-                [] if holders or any(flags) else [{"skip_columns": position + 1}],
+                [{"skip_columns": position + 1}] if may_skip else [],
             )
-        holders[name] = np.array(flags, dtype=bool)[codes] | holders.get(name, False)
+        holders[name] = flags.where(bool)[rows] | holders.get(name, False)
     if not holders:
         raise ReadError("The table has no column of flags.")
-    matrix = np.array([*holders.values()]).reshape(len(holders), len(rows)).T
-    return to_lists(
-        offsets(matrix.sum(1)), matrix.nonzero()[1], object_array([*holders])
-    )
+    matrix, items = np.column_stack([*holders.values()]), object_array([*holders])
+    return to_lists(offsets(matrix.sum(1)), matrix.nonzero()[1], items)
 
 
 def read_long(file: Table, wanted: dict[str, Any], item_sep: str | None) -> LongTable:
@@ -77,17 +72,14 @@ def read_long(file: Table, wanted: dict[str, Any], item_sep: str | None) -> Long
         positions = list(wanted.values())
         line, header = _check_no_header(file, positions)
     columns, lines = file.columns(line, len(header), positions)
-    table = dict(zip(wanted, columns, strict=True))
-
     if is_named and columns[1:] and header[positions[-1]] in columns[-1].values:
-        is_data = np.zeros(
-            len(lines), dtype=bool
-        )  # Joined exports repeat their header.
-        for (codes, cells), i in zip(columns, positions, strict=True):
-            is_data |= np.array([clean(x) != clean(header[i]) for x in cells])[codes]
-        rows = np.flatnonzero(is_data)
-        table = {role: column.take(rows) for role, column in table.items()}
+        # Joined exports repeat their header.
+        pairs = zip(columns, positions, strict=True)
+        differ = [c.map(clean).where(clean(header[i]).__ne__) for c, i in pairs]
+        rows = np.flatnonzero(np.any(differ, axis=0))
+        columns = [Column.from_cells(column.cells(rows)) for column in columns]
         lines = [lines[row] for row in rows.tolist()]
+    table = dict(zip(wanted, columns, strict=True))
     for role, (codes, cells) in table.items():
         if role == "item":
             table[role] = Column(codes, [*map(list, split_rows(zip(cells), item_sep))])

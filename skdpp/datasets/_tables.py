@@ -9,6 +9,8 @@ from contextlib import suppress
 from itertools import chain, islice, repeat
 from typing import Any
 
+import numpy as np
+
 from skdpp._data.plausibility import SAMPLE_SIZE
 from skdpp.datasets._columns import Column, clean
 from skdpp.datasets._errors import ReadError
@@ -143,7 +145,9 @@ class Text(Table):
 
         names = list(map(str, range(width)))
         types = {names[position]: pa.string() for position in positions}
-        n_lines = self.content.count(b"\n") + (not self.content.endswith(b"\n"))
+        # In small blocks, this is several times as fast as bytes.count.
+        blocks = np.array_split(np.frombuffer(self.content, "u1")[:-1], 256)
+        n_lines = 1 + sum(np.count_nonzero(block == ord("\n")) for block in blocks)
         encoding = self.encoding.removesuffix("-sig")  # Arrow skips the mark itself.
         with suppress(pa.ArrowInvalid):
             table = arrow.read_csv(

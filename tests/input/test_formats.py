@@ -106,6 +106,20 @@ def test_json_lists(text, tmp_path):
     assert read_baskets(tmp_path / "a.json") == [["1", "2"], ["3"]]
 
 
+def test_json_records_inside_an_envelope(tmp_path):
+    SALES.to_json(tmp_path / "a.json", orient="table")
+    orders = read_baskets(tmp_path / "a.json", **COLUMNS, quantity="n")
+    assert [(o.id, o.customer, o.time, list(o)) for o in orders] == ORDERS
+
+
+def test_a_column_of_quantities_is_not_merged_with_that_of_items(tmp_path):
+    path, baskets = tmp_path / "a.parquet", [["tea", "jam"], ["rye"]]
+    pl.DataFrame({"items": baskets, "n": [[1, 2], [1]]}).write_parquet(path)
+    with pytest.raises(ReadError):
+        read_baskets(path)
+    assert read_baskets(path, item="items") == baskets
+
+
 def test_sheets(tmp_path):
     path, book = tmp_path / "a.xlsx", openpyxl.Workbook()
     book.active.append(["tea", 7])

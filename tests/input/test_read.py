@@ -39,8 +39,8 @@ def read(tmp_path_factory):
         ("\n1,green tea\n1,milk\n2,jam\n3,milk\n3,jam\n", {"basket": 0, "item": 1}),
         ("```csv\ngreen tea,milk\njam\nmilk,jam\n```", {}),
         (
-            'order, item, note\n1, "green tea", "To Ann,\nwith love"\n1, milk\n \n2, jam,,'
-            "\norder, item, note\n3, milk,\n3, jam,\n",
+            'order, item, note\n1, "green tea", "To Ann,\nwith love"\n1, milk\n \n'
+            "2, jam,,\norder, item, note\n3, milk,\n3, jam,\n",
             LONG,
         ),
     ],
@@ -108,6 +108,7 @@ def test_each_refusal_names_a_remedy_that_works(read, content, message, remedy):
     ("content", "options", "message"),
     [
         ("", {}, "no baskets"),
+        ("", LONG, "is empty"),
         ("a,b;c\nd,e;f\n", {}, "sep="),
         ("green tea\nrye bread\n", {}, "sep=' '"),
         ('tea,"jam\nmilk,tea\n', {}, "quote on line 1"),

@@ -70,7 +70,6 @@ def _rows(folder: Path, quick: bool) -> Iterator[list[str]]:
     model, carts, out = folder / "model", folder / "carts.csv", folder / "out.parquet"
     orders = read_baskets(sales, basket="InvoiceNo", item="StockCode")
 
-    yield _run("``--help``", "--help")
     yield _run("``fit``, all days but the last", "fit", earlier, "-o", model, *_READER)
     yield _run("``fit --update``, a day", "fit", latest, "--update", model, *_READER)
     yield _run(

@@ -1,4 +1,4 @@
-"""How near the learners come to the optimum, and to a shuffled stream."""
+"""The learners' optimum, their sorted streams, and the mixture's penalty."""
 
 import argparse
 from collections.abc import Iterator
@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from benchmarks.data import load
+from benchmarks.data import REGISTRIES, load, split
 from benchmarks.report import write_table
 from skdpp import DPP, LowRankDPP, MixtureDPP
 from skdpp.baselines import PopularityBaseline
+from skdpp.datasets import make_baskets
 from skdpp.metrics import evaluate_completion, mpr_scorer
 
 N_TRAIN, N_TEST, CHUNK_SIZE = 20_000, 3000, 1000
@@ -70,8 +71,33 @@ def sorted_stream(quick: bool) -> None:
     write_table("sorted-stream", ("Training", "MPR", "p@10"), rows, save=not quick)
 
 
+def penalty(quick: bool) -> None:
+    """Why a mixture's similarity penalty follows the data; no test basket is used."""
+    groups = {
+        "Seven registries": [load(name).train for name in REGISTRIES],
+        "Four small shops": [
+            load(name).train for name in ("groceries", "bakery", "market", "members")
+        ],
+    }
+    for size in 1500, 4000, 12_000:
+        baskets = make_baskets(size, random_state=0)
+        groups[f"{size:,} generated baskets"] = [split(baskets).train]
+    values = 0.5, 3, "auto"
+
+    def precision(X: sparse.csr_matrix, value: float | str) -> float:
+        is_aside = np.arange(X.shape[0]) % 5 == 4
+        model = MixtureDPP(similarity_penalty=value, random_state=0).fit(X[~is_aside])
+        return evaluate_completion(model, X[is_aside], ks=[10])["p@10"]
+
+    rows = (
+        [name, *(f"{np.mean([precision(X, v) for X in group]):.1f}" for v in values)]
+        for name, group in groups.items()
+    )
+    write_table("penalty", ("Data", *map(str, values)), rows, save=not quick)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (optimum, sorted_stream)}
+    parts = {part.__name__: part for part in (optimum, sorted_stream, penalty)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {list(parts)}")
     parser.add_argument("--quick", action="store_true", help="fewer runs; save nothing")

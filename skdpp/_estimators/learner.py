@@ -21,7 +21,6 @@ from skdpp._data.weights import relative_weights, unit_of_weight
 from skdpp._estimators.density import BasketDensity
 from skdpp._fit import fitting
 from skdpp._fit.data import TrainingSet
-from skdpp._fit.item_loops import Penalties
 from skdpp._fit.objectives import Objective, maximum_likelihood
 from skdpp._fit.popularity import Popularity
 from skdpp._fit.schedules import Settings
@@ -42,7 +41,7 @@ class Learner(BasketDensity):
         n_components: int = 30,
         *,
         alpha: float = 1.0,
-        similarity_penalty: float = 0.5,
+        similarity_penalty: float | str = 0.5,
         diagonal: bool = True,
         n_init: int = 1,
         max_iter: int = 100,
@@ -162,24 +161,21 @@ class Learner(BasketDensity):
                 f"n_components={rank}, but the fit to be continued has "
                 f"{len(self.components_)}. Call fit with warm_start=False."
             )
-        rate = self.learning_rate
         return Settings(
             rank=min(rank, data.n_items),
             n_missions=1,
             n_panels=1,
-            penalties=Penalties(
-                check_real("alpha", self.alpha, 0, HUGE),
-                check_real("similarity_penalty", self.similarity_penalty, 0, HUGE),
-                affinity=0.0,
+            alpha=check_real("alpha", self.alpha, 0, HUGE),
+            similarity_penalty=_real_unless_auto(
+                "similarity_penalty", self.similarity_penalty, 0
             ),
+            mission_penalty=0.0,
             diagonal=bool(self.diagonal),
             n_init=check_integer("n_init", self.n_init, 1),
             max_iter=check_integer("max_iter", self.max_iter, 1),
             tol=check_real("tol", self.tol, 0, HUGE),
             batch_size=count_unless_auto("batch_size", self.batch_size),
-            learning_rate=None
-            if rate == "auto"
-            else check_real('learning_rate, unless "auto",', rate, 1e-12, HUGE),
+            learning_rate=_real_unless_auto("learning_rate", self.learning_rate, 1e-12),
             n_jobs=self.n_jobs,
             verbose=bool(self.verbose),
         )
@@ -220,6 +216,12 @@ def count_unless_auto(name: str, value: Any) -> int | None:
     if value == "auto":
         return None
     return check_integer(f'{name}, unless "auto",', value, 1)
+
+
+def _real_unless_auto(name: str, value: Any, least: float) -> float | None:
+    if value == "auto":
+        return None
+    return check_real(f'{name}, unless "auto",', value, least, HUGE)
 
 
 def train_learner(

@@ -53,7 +53,7 @@ class MixtureDPP(Learner):
         The penalty on each squared log-ratio of an item's quality in a mission to its
         usual quality. Higher values make missions more alike.
     $alpha
-    similarity_penalty : float, default=3.0
+    similarity_penalty : float or "auto", default="auto"
         $similarity_penalty
     $kernel_parameters
     tol : float, default=1e-2
@@ -95,7 +95,7 @@ class MixtureDPP(Learner):
         n_panels: int | str = "auto",
         mission_penalty: float = 0.4,
         alpha: float = 1.0,
-        similarity_penalty: float = 3.0,
+        similarity_penalty: float | str = "auto",
         diagonal: bool = True,
         n_init: int = 1,
         max_iter: int = 100,
@@ -245,11 +245,9 @@ class MixtureDPP(Learner):
                 f"{_MAX_PANELS}; got {n_panels}."
             )
         settings = super()._settings(data, resumes)
-        affinity = check_real("mission_penalty", self.mission_penalty, 0, HUGE)
+        penalty = check_real("mission_penalty", self.mission_penalty, 0, HUGE)
         return settings._replace(
-            n_missions=n_missions,
-            n_panels=n_panels,
-            penalties=settings.penalties._replace(affinity=affinity),
+            n_missions=n_missions, n_panels=n_panels, mission_penalty=penalty
         )
 
     def _keep(self, state: FitState, settings: Settings) -> None:

@@ -42,7 +42,7 @@ class LowRankDPP(Learner):
     n_components : int, default=30
         The rank of ``V``. With 0, items are independent.
     $alpha
-    similarity_penalty : float, default=0.5
+    similarity_penalty : float or "auto", default=0.5
         $similarity_penalty
     $kernel_parameters
     tol : float, default=2e-5
@@ -96,7 +96,7 @@ class ContrastiveDPP(Learner):
         Whether negatives shape only the similarity of items, so that each item keeps
         its observed frequency. If False they shift qualities too, as in the paper.
     $alpha
-    similarity_penalty : float, default=0.5
+    similarity_penalty : float or "auto", default=0.5
         $similarity_penalty
     $kernel_parameters
     tol : float, default=2e-5
@@ -130,7 +130,7 @@ class ContrastiveDPP(Learner):
         negative_weight: float | str = "auto",
         calibrate: bool = True,
         alpha: float = 1.0,
-        similarity_penalty: float = 0.5,
+        similarity_penalty: float | str = 0.5,
         diagonal: bool = True,
         n_init: int = 1,
         max_iter: int = 100,
@@ -323,7 +323,7 @@ class NCEDPP(Learner):
     negative_ratio : float, default=0.5
         Noise baskets per basket, at most 100. With 0 this is :class:`LowRankDPP`.
     $alpha
-    similarity_penalty : float, default=0.5
+    similarity_penalty : float or "auto", default=0.5
         $similarity_penalty
     $kernel_parameters
     tol : float, default=2e-5
@@ -351,7 +351,7 @@ class NCEDPP(Learner):
         *,
         negative_ratio: float = 0.5,
         alpha: float = 1.0,
-        similarity_penalty: float = 0.5,
+        similarity_penalty: float | str = 0.5,
         diagonal: bool = True,
         n_init: int = 1,
         max_iter: int = 100,

@@ -8,6 +8,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from skdpp._fit.data import TrainingSet, WeightedBaskets
+from skdpp._fit.item_loops import Penalties
 from skdpp._fit.model import Model, Parameters
 from skdpp._fit.objectives import Objective
 from skdpp._fit.optimiser import Optimiser
@@ -23,6 +24,10 @@ ChooseObjective = Callable[[TrainingSet, Popularity], Objective]
 _RESERVOIR_BASKETS, _RESERVOIR_PURCHASES = 4096, 2**17
 _TOLERATED_NOVELTY = 0.15  # Replayed baskets dilute a chunk to this.
 _MAX_REPLAYS = 3  # For each basket of the chunk.
+
+# A high similarity penalty suits real shops, but on few purchases of each item it
+# outweighs even perfect substitutes. `benchmarks.learning penalty` shows both.
+_AUTO_PENALTIES, _PURCHASES_PER_PENALTY = (0.5, 3.0), 60
 
 # The search for a start has this many times the rank, within a limit.
 _WIDENING, _MAX_SEARCH_RANK = 3, 48
@@ -176,7 +181,7 @@ def _climb(
 
 def _resumed(settings: Settings, earlier: FitState, n_items: int) -> Parameters:
     # Measured from the old counts, qualities follow the new counts at once.
-    base = earlier.popularity.base_log_qualities(settings.penalties.alpha)
+    base = earlier.popularity.base_log_qualities(settings.alpha)
     return start_at_kernel(
         earlier.traits,
         earlier.log_qualities,
@@ -195,9 +200,12 @@ def _model(
 ) -> Model:
     diagonal, n_panels = settings.diagonal, settings.n_panels
     seed_traits(start.items.traits, settings.rank, popularity.counts, diagonal, rng)
-    return Model(
-        start, popularity, settings.penalties, diagonal=diagonal, n_panels=n_panels
-    )
+    similarity = settings.similarity_penalty
+    if similarity is None:
+        purchases = popularity.counts.mean() * popularity.first_time_share
+        similarity = np.clip(purchases / _PURCHASES_PER_PENALTY, *_AUTO_PENALTIES)
+    penalties = Penalties(settings.alpha, similarity, settings.mission_penalty)
+    return Model(start, popularity, penalties, diagonal=diagonal, n_panels=n_panels)
 
 
 def _trait_rate(settings: Settings) -> float:

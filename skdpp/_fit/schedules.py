@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 from skdpp._fit.data import TrainingSet
-from skdpp._fit.item_loops import Penalties
 from skdpp._fit.optimiser import Rates
 from skdpp._fit.trainer import Schedule
 
@@ -15,7 +14,9 @@ class Settings(NamedTuple):
     rank: int
     n_missions: int
     n_panels: int
-    penalties: Penalties
+    alpha: float
+    similarity_penalty: float | None
+    mission_penalty: float
     diagonal: bool
     n_init: int
     max_iter: int

@@ -103,6 +103,16 @@ def test_planted_missions_are_recovered(shop):
     assert np.mean(guesses == truth.basket_missions[5000:]) > 0.9
 
 
+@pytest.mark.parametrize("n_baskets", [600, 1500])
+def test_a_mixture_learns_substitutes_from_few_baskets(shop, n_baskets):
+    train, test = shop[0][:n_baskets], shop[1]
+    default, unrepelled = (
+        MixtureDPP(random_state=0, **options).fit(train).score(test)
+        for options in ({}, {"n_components": 0})
+    )
+    assert default > unrepelled + 0.3
+
+
 @pytest.mark.parametrize("name", LEARNERS)
 def test_ten_times_the_epochs_ruins_nothing(shop, name):
     train, test = shop[0][:1000], shop[1]

@@ -24,6 +24,8 @@ ChooseObjective = Callable[[TrainingSet, Popularity], Objective]
 _RESERVOIR_BASKETS, _RESERVOIR_PURCHASES = 4096, 2**17
 _TOLERATED_NOVELTY = 0.15  # Replayed baskets dilute a chunk to this.
 _MAX_REPLAYS = 3  # For each basket of the chunk.
+# A mixture's stream takes short steps, in which traits would hardly leave their start.
+_MIXTURE_STREAM_TRAIT_PACE = 2.5
 
 # A high similarity penalty suits real shops, but on few purchases of each item it
 # outweighs even perfect substitutes. `benchmarks.learning penalty` shows both.
@@ -84,7 +86,8 @@ def fit_chunk(
         sampled = earlier.reservoir.joined(sampled)
 
     model = _model(settings, start, popularity, rng)
-    optimiser = Optimiser(model, _trait_rate(settings), moments, n_steps)
+    trait_pace = _MIXTURE_STREAM_TRAIT_PACE if settings.n_missions > 1 else 1.0
+    optimiser = Optimiser(model, trait_pace * _trait_rate(settings), moments, n_steps)
     schedule = chunk_schedule(settings, data, popularity.n_baskets)
     with _trainer(settings, choose_objective(data, popularity), data, rng) as trainer:
         losses, _ = trainer.run(model, optimiser, schedule)

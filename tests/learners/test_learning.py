@@ -113,6 +113,18 @@ def test_a_mixture_learns_substitutes_from_few_baskets(shop, n_baskets):
     assert default > unrepelled + 0.3
 
 
+def test_one_pass_learns_most_of_a_mixtures_substitutes(shop):
+    train, test = shop[:2]
+    streamed = MixtureDPP(random_state=0)
+    for start in range(0, 5000, 1000):
+        streamed.partial_fit(train[start : start + 1000])
+    high, low = (
+        MixtureDPP(n_components=rank, random_state=0).fit(train).score(test)
+        for rank in (8, 0)
+    )
+    assert streamed.score(test) > (high + low) / 2
+
+
 @pytest.mark.parametrize("name", LEARNERS)
 def test_ten_times_the_epochs_ruins_nothing(shop, name):
     train, test = shop[0][:1000], shop[1]

@@ -17,6 +17,8 @@ _BATCH, _EPOCHS, _MIN_STEPS = 64, 8, 120
 _LEARNING_RATE, _DECAYS = 0.025, (0.9, 0.99)
 _PENALTY = 1.0  # On each squared weight, beside the loss summed over the carts.
 _MIN_SPREAD = 0.2  # A feature that hardly varies is not blown up.
+# Later orders differ from those rehearsed, so the logs are drawn toward the middle.
+_TEMPER, _MIDDLING_EXTRA = 0.95, 0.01
 # The last unit is the linear part.
 _FLOORS = np.append(np.zeros(_N_HIDDEN), -np.inf).astype(np.float32)[:, None]
 
@@ -113,4 +115,5 @@ def fit_network(examples: Examples, rng: np.random.Generator) -> Network:
     weights = weights / spreads
     weights[:, -1] -= weights @ means
     weights[-1, GUESS] += 1
-    return Network(lows[:, None], highs[:, None], weights, outputs.copy())
+    weights[-1, -1] += (1 / _TEMPER - 1) * math.log(_MIDDLING_EXTRA)
+    return Network(lows[:, None], highs[:, None], weights, _TEMPER * outputs)

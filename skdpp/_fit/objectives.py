@@ -16,6 +16,7 @@ from skdpp._data.baskets import Baskets
 from skdpp._fit.data import WeightedBaskets
 from skdpp._fit.model import Model, ObjectiveTerms
 from skdpp._fit.negatives import GIVEN_FLOOR, Negatives, ProductNegatives
+from skdpp._kernel.checks import check_subsets
 from skdpp._runtime.threads import Workers
 
 Weigh = Callable[[np.ndarray], ObjectiveTerms]
@@ -53,6 +54,11 @@ def mean_over_baskets(
         )
 
     return objective
+
+
+def baskets_of(columns: Any, n_items: int) -> Baskets:
+    """Lists of columns as baskets, checked, since compiled code will index by them."""
+    return check_subsets(columns, n_items)
 
 
 class ContrastiveEstimation:

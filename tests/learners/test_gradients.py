@@ -9,7 +9,7 @@ from skdpp._data.baskets import Baskets
 from skdpp._fit.data import TrainingSet, WeightedBaskets, entries_by_item
 from skdpp._fit.item_loops import ItemTables, Penalties
 from skdpp._fit.model import MissionTables, Model, Parameters
-from skdpp._fit.objectives import mean_over_baskets
+from skdpp._fit.objectives import baskets_of, mean_over_baskets
 from skdpp._kernel.likelihood import evaluate
 from skdpp._runtime.threads import Workers
 from tests.learners import oracles
@@ -138,3 +138,11 @@ def test_rejected_sets_are_judged_by_their_similarity_alone():
     rejected = np.log(np.add(volumes, 1e-3)).mean()
     expected = 1.25 * weights @ log_p[:12] - weights.sum() * (dynamic + rejected) / 4
     assert_allclose(weigh(log_p).value, expected)
+
+
+def test_an_objectives_own_baskets_are_checked():
+    baskets = baskets_of([[], [2, 0]], N_ITEMS)
+    assert dense_rows(baskets)[:, :3].tolist() == [[0, 0, 0], [1, 0, 1]]
+    for columns in [N_ITEMS], [-1], [1, 1]:
+        with pytest.raises(ValueError, match="holds item"):
+            baskets_of([columns], N_ITEMS)

@@ -73,7 +73,9 @@ def find_flaw(baskets: Iterable[Iterable[Any]], positions: bool = True) -> Flaw 
     if flaw := (_flags(table) if positions else None) or _packed(rows) or _counts(rows):
         return flaw
     flaw = _columns(table, rows) if positions else None
-    return _markup([row[flaw.n_columns if flaw else 0 :] for row in rows]) or flaw
+    rest = [row[flaw.n_columns :] for row in rows] if flaw else rows
+    # Markup comes first, as no argument mends it, unless it only joins the items.
+    return flaw if flaw and _packed(rest) else _markup(rest) or flaw
 
 
 def is_code(label: str) -> bool:

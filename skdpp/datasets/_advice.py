@@ -44,11 +44,13 @@ def refuse_other_layouts(file: Table, skip_columns: int, item_sep: str | None) -
     advice: dict[str, Any] = {}
     if flaw and flaw.kind == "flags":
         cause, advice = flaw.cause, {"layout": "one-hot"}
-    elif (line := _last_heading(file, head, item_sep)) is not None:
-        cause = f"{file.name(line)}, {head.get(line, '')!r:.200}, may be a header."
+    elif file.names and file.names[1:]:
+        cause = f"The table has the columns {file.names!r:.200}."
+        advice = _named_columns(rows[0], rows[1:])
+    elif not file.names and (line := _last_heading(file, head, item_sep)):
+        cause = f"Line {line}, {head.get(line, '')!r:.200}, may be a header."
         body = [row for number, row in head.items() if number > line]
         advice = _named_columns(head.get(line, []), body) or {"skip_rows": line}
-        advice = advice if line or "item" in advice else {}
     elif not flaw or (flaw.mark == " " and file.sep == "," and not skip_columns):
         return
     else:
@@ -67,8 +69,6 @@ def _last_heading(
     file: Table, head: dict[int, list[str]], item_sep: str | None
 ) -> int | None:
     """Give the last of the top lines whose labels recur nowhere, and are no items."""
-    if file.names:
-        return 0 if file.names[1:] else None
     lines, rows = list(head), [*map(list, split_rows(head.values(), item_sep))]
     if COMMENT.match(rows[0][0]):
         return next(n for n, r in file.rows() if r and not COMMENT.match(r[0])) - 1
@@ -84,7 +84,7 @@ def _last_heading(
         is_named = find_name(_HEADING, words) and not find_name(_HEADING, cells)
         is_named = is_named or bool(_named_columns(row, body))
         # pandas numbers the columns that have no names.
-        is_numbered = names == list(map(str, range(len(names)))) and (
+        is_numbered = names == list(map(str, range(len(names) or 1))) and (
             not any(map(is_code, cells))
             or (len(names) > 2 and {*map(len, body)} == {len(row)} and "" in cells)
         )

@@ -68,8 +68,6 @@ def _open(content: bytes, path: Path, encoding: str, sheet: str | int | None) ->
     if content.startswith(b"\x1f\x8b"):
         content = gzip.GzipFile(fileobj=BytesIO(content)).read(limit + 1)
         _check_size(len(content), limit)
-    if not content:
-        raise ReadError(f"{path} is empty, so it holds no baskets.")
     if _is_workbook(content):
         return _open_workbook(content, sheet or 0, limit)
     if sheet is not None:

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from itertools import islice, repeat
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -102,14 +101,17 @@ def _find_header(file: Table, wanted: list[str]) -> tuple[int, list[str]]:
                 n_found = len(folded.intersection(map(fold, row)))
                 if n_found == len(folded):
                     return line, row
-                rank = n_found, sep != " ", sum(map(bool, row))
-                candidates.append((rank, row))
-    _, likeliest = max(candidates, key=itemgetter(0), default=(0, []))
-    raise ReadError(
-        f"No line near the top names all of the columns {wanted}; the likeliest header "
-        f"is {likeliest!r:.500}. Without a header, give their positions from 0.",
-        [{"sheet": name} for name in file.other_sheets],
-    )
+                candidates.append(
+                    (n_found, sep != " ", sum(map(bool, row)), -line, row)
+                )
+    cause = "The table is empty."
+    if candidates:
+        cause = (
+            f"No line near the top names all of the columns {wanted}; the likeliest "
+            f"header is {max(candidates)[-1]!r:.500}. Without a header, give their "
+            "positions from 0."
+        )
+    raise ReadError(cause, [{"sheet": name} for name in file.other_sheets])
 
 
 def _check_no_header(file: Table, positions: list[int]) -> tuple[int, list[str]]:

@@ -43,7 +43,7 @@ class Table:
 
     def name(self, line: int) -> str:
         """Name a row for the user."""
-        return f"{'Record' if self.names else 'Line'} {line}" if line else "The top"
+        return f"{'Record' if self.names else 'Line'} {line}"
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Give the line number and the raw cells of every row that is not skipped."""

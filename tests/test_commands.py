@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shlex
 import sys
 from datetime import date
 
@@ -72,12 +73,34 @@ def shop(files, tmp_path, monkeypatch):
 @pytest.fixture
 def run(shop, capsys):
     def run(line, status=0):
-        found = main(line.split())
+        found = main(shlex.split(line))
         printed, error = capsys.readouterr()
         assert (found, error.count("\n")) == (status, bool(status)), error
         return error or printed
 
     return run
+
+
+@pytest.mark.parametrize("mark", [",", "->", " + "])
+def test_advice_can_be_pasted(run, shop, mark):
+    carts = read_baskets("sales.csv", **COLUMNS)
+    lines = (f"{i};{mark.join(cart)}" for i, cart in enumerate(carts))
+    (shop / "joined.csv").write_text("\n".join(lines), "utf-8")
+    line = "recommend model joined.csv -o out.csv"
+    advice = run(line, status=2).split(" Pass ")[1].split(". Only if")[0]
+    assert run(f"{line} {advice}") == "Wrote the lists of 950 carts to out.csv.\n"
+
+
+def test_carts_with_no_known_item_are_counted(run, shop):
+    (shop / "odd.csv").write_text("what,else\npenne,what\nwhat\n")
+    assert "no item in 2 of them" in run("recommend model odd.csv -o out.csv")
+
+
+def test_an_empty_file_excludes_nothing(run, shop):
+    (shop / "none.csv").touch()
+    run("related model -o all.csv")
+    run("related model -o out.csv --exclude none.csv")
+    assert read_table(shop / "out.csv") == read_table(shop / "all.csv")
 
 
 def test_fit_and_update_give_the_models_of_the_library(run, shop):

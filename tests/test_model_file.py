@@ -40,7 +40,9 @@ SCALARS = st.one_of(
     st.decimals(allow_nan=False),
     st.fractions(),
 )
-LABELS = st.recursive(SCALARS, lambda part: st.tuples(part, part) | st.frozensets(part))
+LABELS = st.recursive(
+    SCALARS, lambda part: st.tuples(part, part) | st.frozensets(part), max_leaves=8
+)
 
 
 @pytest.fixture

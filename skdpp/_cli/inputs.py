@@ -47,5 +47,13 @@ def _as_options(arguments: dict[str, Any]) -> str:
     words = []
     for name, value in arguments.items():
         values = value if isinstance(value, list | tuple) else [value]
-        words += [flag(name), *("tab" if one == "\t" else str(one) for one in values)]
-    return shlex.join(words)
+        # A value such as "->" would pass for an option, if it stood alone.
+        gap = "=" if str(values[0]).startswith("-") else " "
+        words.append(flag(name) + gap + " ".join(map(_as_word, values)))
+    return " ".join(words)
+
+
+def _as_word(value: Any) -> str:
+    """A value as a shell takes it, and quoted if it could be read as punctuation."""
+    word = shlex.quote("tab" if value == "\t" else str(value))
+    return word if word[-1].isalnum() or word[-1] == "'" else f"'{word}'"

@@ -8,6 +8,7 @@ from skdpp._cli.inputs import read_orders
 from skdpp._cli.lists import CHUNK_ROWS, as_rows, prepare
 from skdpp._cli.output import RANK, SCORE, Chunk, Field, write_table
 from skdpp._cli.terminal import inert, progress
+from skdpp._data.vocabulary import Vocabulary
 from skdpp._runtime.threads import spans
 
 
@@ -31,3 +32,7 @@ def run(options: Namespace) -> None:
     fields = Field("basket", names(slice(1))), RANK, Field("item", items), SCORE
     write_table(options.output, fields, chunks())
     print(f"Wrote the lists of {len(carts):,} carts to {inert(options.output)}.")
+    # A wrong column would otherwise give every cart the popular items, without a word.
+    known = set(filter(Vocabulary(items).__contains__, set().union(*carts)))
+    if n_unknown := sum(map(known.isdisjoint, carts)):
+        print(f"The model knows no item in {n_unknown:,} of them.")

@@ -24,6 +24,7 @@ from skdpp._runtime.compiler import (
     any_integer,
     inline,
     jit_in_place,
+    paste,
     subroutine,
 )
 
@@ -108,21 +109,27 @@ def _is_worse(heap: Heap, slot: int, item: int, value: float) -> bool:
     return own < value or (own == value and heap.items[slot] > item)
 
 
-@subroutine
+@paste
 def _offer(
     catalogue: Catalogue, room: Room, context: Context, place: int, heap: Heap
 ) -> None:
+    value = score(catalogue, room, context, place)
+    if value >= heap.scores[0]:
+        _push(heap, catalogue.quotas, any_integer(catalogue.order[place]), value)
+
+
+@subroutine
+def _push(heap: Heap, quotas: np.ndarray, item: int, value: float) -> None:
     """An item takes the worst slot of all, or of its own group if that is full.
 
     Caps form a matroid, so these exchanges end at the best list in any order of offers.
     """
-    item = any_integer(catalogue.order[place])
-    value, slot = score(catalogue, room, context, place), any_integer(0)
+    slot = any_integer(0)
     if not _is_worse(heap, slot, item, value):
         return
-    groups = catalogue.quotas[GROUP]
+    groups = quotas[GROUP]
     if groups[item] != NO_GROUP:
-        n_free, worst = catalogue.quotas[CAP, item], any_integer(-1)
+        n_free, worst = quotas[CAP, item], any_integer(-1)
         for counted in heap.counted:
             n_free -= groups[counted] == groups[item]
         for other in range(len(heap.items)):

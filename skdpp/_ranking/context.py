@@ -24,7 +24,7 @@ from skdpp._ranking.tables import (
     Catalogue,
     Room,
 )
-from skdpp._runtime.compiler import any_integer, inline, paste, subroutine, unsigned
+from skdpp._runtime.compiler import any_integer, paste, subroutine, unsigned
 from skdpp._runtime.vectors import add_multiple, copy_row, dot
 
 WHOLE = -1  # `focus` on the whole cart.
@@ -72,7 +72,7 @@ def row_of(baskets: Baskets, row: int) -> np.ndarray:
     ]
 
 
-@inline
+@paste
 def _touch(room: Room, place: int, n_touched: int) -> int:
     room.touched[n_touched] = place
     is_new = not room.is_touched[place]
@@ -104,7 +104,7 @@ def enter(
     return Cart(basket, extra_items, extras.values[first:], n_touched)
 
 
-@subroutine
+@paste
 def leave(catalogue: Catalogue, room: Room, cart: Cart) -> None:
     for item in cart.items:
         room.blocked[catalogue.places[item]] = False
@@ -229,19 +229,34 @@ def _kernel_total(
     return total
 
 
-@inline
+@paste
 def kernel_score(
     catalogue: Catalogue, room: Room, size: int, regain: float, item: int
 ) -> float:
-    traits = catalogue.density.traits[item]
-    if room.gains[item] == 0.0:
-        room.gains[item] = gain(room.work, size, traits)
-        room.remembered[0] += 1
-        room.remembered[room.remembered[0]] = item
-    blend, diagonal = 0.0, catalogue.diagonal[item]
-    for mission in range(len(diagonal)):
-        blend += room.posterior[mission] * diagonal[mission]
-    return blend * (room.gains[item] + regain * dot(room.slope, traits) ** 2)
+    # A call spells out every array of its arguments, so it passes as few as it can.
+    traits, diagonal = catalogue.density.traits, catalogue.diagonal
+    scoring = room.work, room.posterior, room.slope, room.gains, room.remembered
+    return _kernel_score(scoring, traits, diagonal, size, regain, any_integer(item))
+
+
+@subroutine
+def _kernel_score(
+    scoring: tuple,
+    traits: np.ndarray,
+    diagonal: np.ndarray,
+    size: int,
+    regain: float,
+    item: int,
+) -> float:
+    work, posterior, slope, gains, remembered = scoring
+    if gains[item] == 0.0:
+        gains[item] = gain(work, size, traits[item])
+        remembered[0] += 1
+        remembered[remembered[0]] = item
+    blend = 0.0
+    for mission in range(len(posterior)):
+        blend += posterior[mission] * diagonal[item, mission]
+    return blend * (gains[item] + regain * dot(slope, traits[item]) ** 2)
 
 
 @paste
@@ -251,13 +266,13 @@ def score(catalogue: Catalogue, room: Room, context: Context, place: int) -> flo
     return (own + room.bonuses[place]) * catalogue.bounds[FACTOR, place]
 
 
-@inline
+@paste
 def ceiling(catalogue: Catalogue, context: Context, place: int) -> float:
     """No item from ``place`` on has a higher score, but for its bonus."""
     return context.reach * catalogue.bounds[CEILING, place]
 
 
-@inline
+@paste
 def may_reach(
     catalogue: Catalogue, room: Room, context: Context, place: int, bar: float
 ) -> bool:

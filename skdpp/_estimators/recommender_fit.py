@@ -92,7 +92,8 @@ def fit_parts(
     ranker = make_ranker(learner, None, saturation)
     lift = Lift(pair_weights, np.zeros(4), frequencies=frequencies_of(learner))
     # Extras can only add, so under them the lift leaves the best items to the network.
-    lift, gain = fit_blend(ranker, lift, *held_out, n_jobs, is_linear=has_outlook)
+    carts, rests = held_out
+    lift, gain = fit_blend(ranker, lift, carts, rests, n_jobs, is_linear=has_outlook)
     if settings.has_default_learner and gain < _LEAST_GAIN:
         learner.set_params(**_CAUTIOUS)
     if has_outlook:

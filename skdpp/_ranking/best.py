@@ -6,24 +6,18 @@ import numpy as np
 
 from skdpp._data.baskets import Baskets
 from skdpp._ranking.context import (
-    WHOLE,
+    Cart,
     Context,
-    Extras,
     bracket,
     ceiling,
-    enter,
-    focus,
-    leave,
     may_reach,
     row_of,
     score,
 )
 from skdpp._ranking.tables import CAP, GROUP, NO_GROUP, TILE, Catalogue, Room
 from skdpp._runtime.compiler import (
-    any_flag,
     any_integer,
     inline,
-    jit_in_place,
     paste,
     subroutine,
 )
@@ -53,54 +47,49 @@ class Heap(NamedTuple):
     counted: np.ndarray
 
 
-@jit_in_place
-def fill_best(
+@paste
+def write_best(
     catalogue: Catalogue,
     room: Room,
-    rows: np.ndarray,
-    carts: Baskets,
-    extras: Extras,
+    cart: Cart,
+    context: Context,
     filters: Filters,
-    best_items: np.ndarray,
-    best_scores: np.ndarray,
+    row: int,
+    items: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
-    """Each cart's best items in order, padded with -1 and NaN."""
-    for row in rows:
-        cart = enter(catalogue, room, carts, extras, row)
-        context = focus(catalogue, room, cart, any_integer(WHOLE), any_flag(True))
-        spans, owned = filters.owned
-        owned = owned[spans[row, 0] : spans[row, 1]] if len(spans) else owned[:0]
-        unwanted = filters.excluded, row_of(filters.excluded_each, row), owned
-        for some in unwanted:
-            for item in some:
-                room.blocked[catalogue.places[item]] = True
+    """The cart's best items in order, padded with -1 and NaN."""
+    spans, owned = filters.owned
+    owned = owned[spans[row, 0] : spans[row, 1]] if len(spans) else owned[:0]
+    unwanted = filters.excluded, row_of(filters.excluded_each, row), owned
+    for some in unwanted:
+        for item in some:
+            room.blocked[catalogue.places[item]] = True
 
-        items, scores = best_items[row], best_scores[row]
-        items[:], scores[:] = -1, -1.0
-        first_counted = max(len(cart.items) - filters.n_counted, 0)
-        heap, depth = Heap(items, scores, cart.items[first_counted:]), 0
-        for tile in range(0 if filters.is_restricted else len(catalogue.screen)):
-            if ceiling(catalogue, context, depth) < scores[0]:
-                break
-            bracket(catalogue, room, context, tile)
-            for k in range(TILE):
-                if room.brackets[1, k] >= scores[0]:
-                    _offer(catalogue, room, context, depth + k, heap)
-            depth += TILE
-        rest = filters.candidates
-        for place in rest if filters.is_restricted else room.touched[: cart.n_touched]:
-            if may_reach(catalogue, room, context, place, scores[0]) & (place >= depth):
-                _offer(catalogue, room, context, any_integer(place), heap)
+    items[:], scores[:] = -1, -1.0
+    first_counted = max(len(cart.items) - filters.n_counted, 0)
+    heap, depth = Heap(items, scores, cart.items[first_counted:]), 0
+    for tile in range(0 if filters.is_restricted else len(catalogue.screen)):
+        if ceiling(catalogue, context, depth) < scores[0]:
+            break
+        bracket(catalogue, room, context, tile)
+        for k in range(TILE):
+            if room.brackets[1, k] >= scores[0]:
+                _offer(catalogue, room, context, depth + k, heap)
+        depth += TILE
+    rest = filters.candidates
+    for place in rest if filters.is_restricted else room.touched[: cart.n_touched]:
+        if may_reach(catalogue, room, context, place, scores[0]) & (place >= depth):
+            _offer(catalogue, room, context, any_integer(place), heap)
 
-        for last in range(len(items) - 1, -1, -1):
-            best, value = items[0], scores[0]
-            _replace(heap, any_integer(0), last, items[last], scores[last])
-            items[last] = best
-            scores[last] = value / context.total if best >= 0 else np.nan
-        for some in unwanted:
-            for item in some:
-                room.blocked[catalogue.places[item]] = False
-        leave(catalogue, room, cart)
+    for last in range(len(items) - 1, -1, -1):
+        best, value = items[0], scores[0]
+        _replace(heap, any_integer(0), last, items[last], scores[last])
+        items[last] = best
+        scores[last] = value / context.total if best >= 0 else np.nan
+    for some in unwanted:
+        for item in some:
+            room.blocked[catalogue.places[item]] = False
 
 
 @inline

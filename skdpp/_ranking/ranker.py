@@ -10,7 +10,8 @@ import numpy as np
 from skdpp._data.baskets import Baskets
 from skdpp._data.parameters import check_result_size
 from skdpp._kernel.kernel import Kernel
-from skdpp._ranking.best import Filters, Runs, fill_best
+from skdpp._ranking.answers import BEST, RANKS, TERMS, Question, answer
+from skdpp._ranking.best import Filters, Runs
 from skdpp._ranking.context import Extras
 from skdpp._ranking.dense import finish_dense, make_trait_tiles, mission_posteriors
 from skdpp._ranking.tables import (
@@ -21,7 +22,7 @@ from skdpp._ranking.tables import (
     make_catalogue,
     make_room,
 )
-from skdpp._ranking.targets import Terms, fill_ranks, fill_terms
+from skdpp._ranking.targets import Terms
 from skdpp._runtime.threads import map_chunks, spans
 
 # Gives the extras of some of the carts: their rows, and those carts.
@@ -36,6 +37,8 @@ _NO_RUNS = Runs(np.zeros((0, 2), np.int64), _NO_ITEMS)
 _NO_FILTERS = Filters(
     False, _NO_ITEMS.view(np.uint32), _NO_ITEMS, _NO_ROWS, _NO_RUNS, 0
 )
+_PLAIN_BEST = Question(BEST, _NO_FILTERS, _NO_ROWS, False)
+_NO_LISTS = np.zeros((0, 0), np.intp)
 _ONE_ROW = np.zeros(1, np.intp)
 _FEWER = "Ask for a smaller k, or pass fewer baskets at a time."
 
@@ -98,7 +101,7 @@ class Ranker:
             excluded, excluded_each = None, excluded
 
         def run(ranker: Ranker, span: slice, *job: Any) -> None:
-            filters = _NO_FILTERS
+            question = _PLAIN_BEST
             if (
                 excluded
                 or excluded_each
@@ -115,7 +118,8 @@ class Ranker:
                     Runs(owned.spans[span], owned.items) if owned else _NO_RUNS,
                     n_counted,
                 )
-            ranker._call(fill_best, *job, filters, items[span], scores[span])
+                question = Question(BEST, filters, _NO_ROWS, False)
+            ranker._call(answer, *job, question, items[span], scores[span])
 
         self._map(run, carts, extras_of, n_jobs)
         return items, scores
@@ -174,11 +178,7 @@ class Ranker:
         extras_of: ExtrasOf | None = None,
     ) -> np.ndarray:
         """The same for each entry of ``rests``, among the items not in its cart."""
-        ranks = np.empty((len((rests or carts).items), 2))
-        self._map_targets(
-            fill_ranks, carts, rests, extras_of, n_jobs, ranks.__getitem__
-        )
-        return ranks
+        return self._of_targets(RANKS, 2, carts, rests, extras_of, n_jobs)
 
     def terms(
         self,
@@ -188,30 +188,27 @@ class Ranker:
         extras_of: ExtrasOf | None = None,
     ) -> Terms:
         """For each entry of ``rests``, or else of the carts, given the others."""
-        table = np.empty((len(Terms._fields), len((rests or carts).items)))
+        width = len(Terms._fields)
+        return Terms(*self._of_targets(TERMS, width, carts, rests, extras_of, n_jobs).T)
 
-        def part(entries: slice) -> Terms:
-            return Terms(*table[:, entries])
-
-        self._map_targets(fill_terms, carts, rests, extras_of, n_jobs, part)
-        return Terms(*table)
-
-    def _map_targets(
+    def _of_targets(
         self,
-        loop: Callable[..., None],
+        kind: int,
+        width: int,
         carts: Baskets,
         rests: Baskets | None,
         extras_of: ExtrasOf | None,
         n_jobs: int | None,
-        output_for: Callable[[slice], Any],
-    ) -> None:
+    ) -> np.ndarray:
         targets, holds_out = rests or carts, rests is None
+        out = np.empty((len(targets.items), width))
 
         def run(ranker: Ranker, span: slice, *job: Any) -> None:
-            out = output_for(targets.entries(span))
-            ranker._call(loop, *job, targets.view(span), holds_out, out)
+            question = Question(kind, _NO_FILTERS, targets.view(span), holds_out)
+            ranker._call(answer, *job, question, _NO_LISTS, out[targets.entries(span)])
 
         self._map(run, carts, extras_of, n_jobs, empty_size=int(holds_out))
+        return out
 
     def _map(
         self,

@@ -1,30 +1,20 @@
-"""The ranks and probabilities of chosen items, the *targets*.
-
-A cart's targets are its row of ``targets``. With ``holds_out`` they are the cart's own
-items, and each is given the others.
-"""
+"""The ranks and probabilities of chosen items, the *targets*."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from skdpp._data.baskets import Baskets
 from skdpp._ranking.context import (
-    WHOLE,
+    Cart,
     Context,
-    Extras,
     bracket,
     ceiling,
-    enter,
-    focus,
-    hold_out,
     kernel_score,
-    leave,
     may_reach,
     score,
 )
 from skdpp._ranking.tables import TILE, Catalogue, Room
-from skdpp._runtime.compiler import any_flag, any_integer, jit_in_place, paste
+from skdpp._runtime.compiler import any_integer, paste
 
 
 class Terms(NamedTuple):
@@ -39,67 +29,30 @@ class Terms(NamedTuple):
     rivalled: np.ndarray
 
 
-@jit_in_place
-def fill_terms(
-    catalogue: Catalogue,
-    room: Room,
-    rows: np.ndarray,
-    carts: Baskets,
-    extras: Extras,
-    targets: Baskets,
-    holds_out: bool,
-    out: Terms,
+@paste
+def write_terms(
+    catalogue: Catalogue, room: Room, context: Context, item: int, out: np.ndarray
 ) -> None:
-    for row in rows:
-        cart, first = enter(catalogue, room, carts, extras, row), targets.starts[row]
-        for entry in range(first, targets.starts[row + 1]):
-            if holds_out:
-                hold_out(catalogue, room, cart, entry - first)
-            if holds_out or entry == first:
-                left_out = entry - first if holds_out else WHOLE
-                context = focus(catalogue, room, cart, left_out, any_flag(True))
-            item = targets.items[entry]
-            place = catalogue.places[item]
-            own = kernel_score(catalogue, room, context.size, context.regain, item)
-            out.probability[entry] = (own + room.bonuses[place]) / context.total
-            out.kernel[entry] = own / context.kernel_total
-            out.lift[entry] = room.lifts[place]
-            out.lift_sum[entry] = context.lift_sum
-            out.lift_squares[entry] = context.lift_squares
-            out.rivalled[entry] = context.rivalled / context.kernel_total
-        leave(catalogue, room, cart)
-
-
-@jit_in_place
-def fill_ranks(
-    catalogue: Catalogue,
-    room: Room,
-    rows: np.ndarray,
-    carts: Baskets,
-    extras: Extras,
-    targets: Baskets,
-    holds_out: bool,
-    out: np.ndarray,
-) -> None:
-    """For each target, the numbers of items ahead of it and tied with it."""
-    for row in rows:
-        cart, first = enter(catalogue, room, carts, extras, row), targets.starts[row]
-        for entry in range(first, targets.starts[row + 1]):
-            if holds_out:
-                hold_out(catalogue, room, cart, entry - first)
-            if holds_out or entry == first:
-                left_out = entry - first if holds_out else WHOLE
-                context = focus(catalogue, room, cart, left_out, any_flag(False))
-            place = any_integer(catalogue.places[targets.items[entry]])
-            ahead, tied = _rank(catalogue, room, context, place, cart.n_touched)
-            out[entry, 0], out[entry, 1] = ahead, tied
-        leave(catalogue, room, cart)
+    """The fields of `Terms`, in their order."""
+    place = catalogue.places[item]
+    own = kernel_score(catalogue, room, context.size, context.regain, item)
+    out[0] = (own + room.bonuses[place]) / context.total
+    out[1], out[2] = own / context.kernel_total, room.lifts[place]
+    out[3], out[4] = context.lift_sum, context.lift_squares
+    out[5] = context.rivalled / context.kernel_total
 
 
 @paste
-def _rank(
-    catalogue: Catalogue, room: Room, context: Context, target: int, n_touched: int
-) -> tuple[int, int]:
+def write_rank(
+    catalogue: Catalogue,
+    room: Room,
+    cart: Cart,
+    context: Context,
+    item: int,
+    out: np.ndarray,
+) -> None:
+    """The numbers of items ahead of ``item``, and tied with it."""
+    target = catalogue.places[item]
     bar = score(catalogue, room, context, target)
     room.blocked[target] = True
     lows, highs = room.brackets[0], room.brackets[1]
@@ -117,9 +70,9 @@ def _rank(
                 value = score(catalogue, room, context, depth + k)
                 ahead, tied = ahead + (value > bar), tied + (value == bar)
         depth += TILE
-    for place in room.touched[:n_touched]:
+    for place in room.touched[: cart.n_touched]:
         if may_reach(catalogue, room, context, place, bar) & (place >= depth):
             value = score(catalogue, room, context, any_integer(place))
             ahead, tied = ahead + (value > bar), tied + (value == bar)
     room.blocked[target] = False
-    return ahead, tied
+    out[0], out[1] = ahead, tied

@@ -18,7 +18,7 @@ from skdpp._signals.cutoff import bracket_cutoff
 
 _SWEEPS, _SETTLED = 15, 1e-4
 _LEAST_EXPECTED = 3.0  # Two items that should meet less often cannot show a rivalry.
-_LEAST_MERIT, _MOST_MERIT = np.float32([1e-9, 1e6])
+_LEAST_MERIT, _MOST_MERIT = np.float32(1e-9), np.float32(1e6)
 _N_PARTNERS = 32
 # How far a partnership is divided by the counts of its item and of the partner.
 _ITEM_POWER, _PARTNER_POWER = 0.7, 0.3

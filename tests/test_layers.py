@@ -23,6 +23,12 @@ LAYERS = [
 ]
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 ROOT = Path(skdpp.__file__).parent
+EXPORTED = {
+    alias.name: node.module.split(".")[1]
+    for node in ast.parse((ROOT / "__init__.py").read_text("utf-8")).body
+    if isinstance(node, ast.ImportFrom) and node.module != "skdpp"
+    for alias in node.names
+}
 
 
 def imported_parts(source, package):
@@ -36,7 +42,7 @@ def imported_parts(source, package):
             for name in names:
                 if name.startswith("skdpp.") and name != "skdpp.__version__":
                     part = name.split(".")[1]
-                    yield skdpp._HOMES.get(part, part).split(".")[0]
+                    yield EXPORTED.get(part, part)
 
 
 def test_every_form_of_import_is_seen():

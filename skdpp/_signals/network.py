@@ -15,7 +15,9 @@ from skdpp._signals.shortlist import GUESS, N_FEATURES
 _N_HIDDEN = 15
 _BATCH, _EPOCHS, _MIN_STEPS = 64, 8, 120
 _LEARNING_RATE, _DECAYS = 0.025, (0.9, 0.99)
-_PENALTY = 1.0  # On each squared weight, beside the loss summed over the carts.
+# The penalty on each squared weight is 1 beside the loss summed over the carts. With
+# fewer carts than this, which repeat a few orders, it grows fast.
+_FEW_CARTS = 1600
 _MIN_SPREAD = 0.2  # A feature that hardly varies is not blown up.
 # Later orders differ from those rehearsed, so the logs are drawn toward the middle.
 _TEMPER, _MIDDLING_EXTRA = 0.95, 0.01
@@ -93,6 +95,7 @@ def fit_network(examples: Examples, rng: np.random.Generator) -> Network:
     table[:-1] = rng.normal(scale=0.1, size=table[:-1].shape)
     weights, outputs = table[:, :-1], table[:, -1]
     mean, square = np.zeros((2, *table.shape), np.float32)
+    penalty = (1 + (_FEW_CARTS / n_carts) ** 2) / n_carts
     n_batches = math.ceil(n_carts / _BATCH)
     n_epochs = max(_EPOCHS, math.ceil(_MIN_STEPS / n_batches))
     decks = (
@@ -104,7 +107,7 @@ def fit_network(examples: Examples, rng: np.random.Generator) -> Network:
         gradient = np.column_stack(
             network_loss(weights.copy(), outputs.copy(), batch)[1:]
         )
-        gradient += 2 * _PENALTY / n_carts * table
+        gradient += 2 * penalty * table
         mean += (1 - _DECAYS[0]) * (gradient - mean)
         square += (1 - _DECAYS[1]) * (gradient**2 - square)
         rate = _LEARNING_RATE * (1 - step / (n_epochs * n_batches))

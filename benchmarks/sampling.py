@@ -11,7 +11,7 @@ import numpy as np
 from dppy.finite_dpps import FiniteDPP
 from scipy.spatial.distance import cdist
 
-from benchmarks.timing import Row, compare, median_seconds, peak_megabytes
+from benchmarks.timing import Row, compare
 from skdpp import DPP, ZonotopeSampler
 from skdpp._zonotope.diagnostics import effective_sample_size
 from skdpp.sampling import sample_dpp, sample_projection_dpp
@@ -70,14 +70,6 @@ def _walk_rows(rank: int, n_items: int, n_peer_steps: int) -> Iterator[Row]:
         peer_seconds=steps.peer_seconds * share / peer_worth,
     )
 
-    # DPPy does not thin, and would take as many steps at the same rate.
-    yield replace(
-        steps,
-        call="ZonotopeSampler.sample",
-        data=f"{data}, 100 subsets",
-        seconds=median_seconds(lambda: sampler.sample(100)),
-        peak_mb=peak_megabytes(lambda: sampler.sample(100)),
-    )
     yield compare(
         "ZonotopeSampler.fit",
         data,

@@ -15,7 +15,7 @@ from skdpp.metrics import evaluate_completion, mpr_scorer
 
 N_TRAIN, N_TEST, CHUNK_SIZE = 20_000, 3000, 1000
 # Items, rank, the scale of the embeddings' entries, and the number of kernels.
-KERNELS = (60, 5, 0.2, 3), (100, 10, 0.12, 10), (100, 16, 0.1, 2), (200, 10, 0.09, 2)
+KERNELS = (60, 5, 0.2, 3), (100, 10, 0.12, 10), (100, 16, 0.1, 2), (200, 10, 0.09, 5)
 
 
 def _share_of_gain(n_items: int, rank: int, scale: float, seed: int) -> float:

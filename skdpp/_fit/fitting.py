@@ -33,7 +33,7 @@ _AUTO_PENALTIES, _PURCHASES_PER_PENALTY = (0.5, 3.0), 60
 
 # The search for a start has this many times the rank, within a limit.
 _WIDENING, _MAX_SEARCH_RANK = 3, 48
-_SEARCH_PACE, _SEARCH_SHARE = 3.0, 0.4  # Of the learning rate, and of max_iter.
+_SEARCH_PACE, _SEARCH_SHARE = 3.0, 0.7  # Of the learning rate, and of max_iter.
 _SQUEEZE = 0.02  # The share of their length that spare directions lose at each step.
 _SPARE_SHARE = 0.04  # Of the low-rank part's trace: little enough to drop.
 

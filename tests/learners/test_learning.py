@@ -43,17 +43,13 @@ def test_a_planted_kernel_is_recovered(name):
     assert np.linalg.norm(fitted - planted) < (0.1 + share) * np.linalg.norm(planted)
 
 
-@pytest.fixture(scope="module")
-def rank_ten():
-    truth = oracles.planted(100, 10)
-    truth.components_ = np.random.default_rng(0).normal(size=(100, 10)).T * 0.12
-    truth.diagonal_ = np.full(100, 1e-6)
+@pytest.mark.parametrize(("n_items", "scale"), [(100, 0.12), (200, 0.09)])
+def test_a_fit_at_the_true_rank_escapes_local_optima(n_items, scale):
+    truth = oracles.planted(n_items, 10)
+    truth.components_ = np.random.default_rng(0).normal(size=(n_items, 10)).T * scale
+    truth.diagonal_ = np.full(n_items, 1e-6)
     X = truth.sample(23_000, random_state=0)
-    return truth, X[:20_000], X[20_000:]
-
-
-def test_a_fit_at_the_true_rank_escapes_local_optima(rank_ten):
-    truth, train, test = rank_ten
+    train, test = X[:20_000], X[20_000:]
     model = LowRankDPP(10, random_state=0).fit(train)
     low, found, high = (
         mpr_scorer(m, test) for m in (PopularityBaseline().fit(train), model, truth)

@@ -20,7 +20,7 @@ from skdpp._signals.variety import diversify, n_candidates, similarities
 
 K = 10
 N_JUDGED = 1000
-DIVERSITIES = 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98
+DIVERSITIES = 0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98
 GAINS = 0.5, 1.0, 1.25, 1.5  # In distinct categories, over the plain list's.
 DPP = "skdpp"
 

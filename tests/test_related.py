@@ -251,7 +251,7 @@ def test_each_pick_adds_most_to_score_and_log_determinant(planted, pools):
     columns, scores = pools[0][:20], pools[1][:20]
     chosen, kept = diversify(planted, columns, scores, 4, 0.4)
     for cart, kernel in enumerate(similarities(planted, columns)):
-        merits, picks = scores[cart] / max(scores[cart, :4].mean() / 2, 0.02), []
+        merits, picks = scores[cart] / max(scores[cart, :4].mean(), 0.04), []
         for _ in range(4):
             gains = {}
             for place in sorted(set(range(len(kernel))) - set(picks)):
@@ -264,7 +264,7 @@ def test_each_pick_adds_most_to_score_and_log_determinant(planted, pools):
 
 
 def test_diversity_drops_substitutes_before_it_leaves_the_mission(planted, pools):
-    plain, varied = (diversify(planted, *pools, 4, d)[0] for d in (0, 0.7))
+    plain, varied = (diversify(planted, *pools, 4, d)[0] for d in (0, 0.5))
     assert_array_equal(plain, pools[0][:, :4])
     distinct = [np.mean([len(set(row)) for row in GROUPS[c]]) for c in (plain, varied)]
     assert distinct[1] > max(3.9, distinct[0] + 0.5)
@@ -272,17 +272,13 @@ def test_diversity_drops_substitutes_before_it_leaves_the_mission(planted, pools
 
 
 @pytest.mark.parametrize("diversity", [0, 0.5, 1])
-def test_padding_and_caps(planted, pools, diversity):
+def test_padding(planted, pools, diversity):
     columns, scores = pools[0].copy(), pools[1].copy()
     is_padding = np.arange(columns.shape[1]) >= np.arange(180)[:, None] % 30
     columns[is_padding], scores[is_padding] = -1, np.nan
-    groups = np.where(MISSIONS < 7, MISSIONS, -1)
-    chosen, kept = diversify(planted, columns, scores, 6, diversity, groups, 2)
+    chosen, kept = diversify(planted, columns, scores, 6, diversity)
     assert_array_equal(np.isnan(kept), chosen < 0)
     for pool, row in zip(columns, chosen, strict=True):
-        offered = np.bincount(groups[pool[pool >= 0]] + 1, minlength=8)
-        allowed = np.append(offered[0], offered[1:].clip(max=2))
-        size = min(6, allowed.sum())
+        size = min(6, np.count_nonzero(pool >= 0))
         assert len(set(row[:size]) & set(pool[pool >= 0])) == size
         assert (row[size:] == -1).all()
-        assert (np.bincount(groups[row[:size]] + 1, minlength=8) <= allowed).all()

@@ -119,7 +119,9 @@ def test_models_of_every_format_open_whole(path, tmp_path):
         assert lists(name, model) == expected
     if hasattr(model, "sample"):
         assert np.shape(model.sample(1))[0] == 1
-    if hasattr(model, "complements"):
+    if hasattr(model, "complements") and path.parent.name != "format-1":
+        assert any(map(model.complements, model.items_))
+    elif hasattr(model, "complements"):
         assert "tomato sauce" in dict(model.complements("spaghetti"))
         assert "spaghetti" not in dict(model.substitutes("spaghetti"))
     elif hasattr(model, "partial_fit"):

@@ -13,7 +13,7 @@ from skdpp._signals.related_loops import LONGEST_LIST, Lists
 
 # The parts of two items' squared similarity; benchmarks/related.py judges them.
 _TRAITS, _HALF_TRAITS, _SUBSTITUTION, _TASTE, _STYLE = 0.55, 0.5, 0.3, 0.15, 0.035
-_USUAL_SCORE = 0.02
+_USUAL_SCORE = 0.04
 _BLOCK_CELLS = 2**20
 
 
@@ -28,13 +28,10 @@ def diversify(
     scores: np.ndarray,
     k: int,
     diversity: float,
-    groups: np.ndarray | None = None,
-    max_per_group: int | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Choose ``k`` of each cart's distinct candidates; give them and their scores.
 
     Candidates come best first, padded with -1; results are padded with -1 and NaN.
-    ``groups`` has a number for each item, or -1 if no cap applies to it.
     """
     n_carts, width = columns.shape
     check_result_size((width, width), "Lower k, or set diversity to 0.")
@@ -46,14 +43,7 @@ def diversify(
         pool, is_padding = columns[carts], columns[carts] < 0
         merits = np.where(is_padding, 0.0, scores[carts])
         # With one unit for most carts, lists vary most where it costs fewest hits.
-        merits /= (merits[:, :k].mean(axis=1, keepdims=True) / 2).clip(_USUAL_SCORE)
-        codes = caps = None
-        if groups is not None and max_per_group is not None:
-            labels, codes = np.unique(groups[pool], return_inverse=True)
-            codes, caps = (
-                codes.reshape(pool.shape),
-                np.where(labels < 0, k, max_per_group),
-            )
+        merits /= merits[:, :k].mean(axis=1, keepdims=True).clip(_USUAL_SCORE)
         places = select_greedily(
             similarities(related, pool),
             k,
@@ -61,8 +51,6 @@ def diversify(
             merits=(1 - diversity) * merits,
             weight=diversity,
             excluded=is_padding,
-            groups=codes,
-            caps=caps,
         ).items
         rows = np.arange(carts.start, carts.stop)[:, None]
         np.copyto(chosen[carts], columns[rows, places], where=places >= 0)

@@ -239,7 +239,7 @@ def test_similarities_match_the_dense_formula(pools):
     overlap, roots = traits @ traits.T, np.sqrt(related.substitutes.copy().toarray())
     style = (1 + related.styles @ related.styles.T) / 2
     taste = (related.tastes @ related.tastes.T).clip(0)
-    dense = 0.55 * overlap / (overlap + 0.5) + 0.3 * (roots + roots.T) / 2
+    dense = 0.45 * overlap / (overlap + 0.5) + 0.45 * (roots + roots.T) / 2
     dense = np.sqrt(dense + 0.035 * style**4 + 0.15 * taste**2)
     np.fill_diagonal(dense, 1)
     columns = pools[0]

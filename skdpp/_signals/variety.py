@@ -12,7 +12,7 @@ from skdpp._signals.related import RelatedItems
 from skdpp._signals.related_loops import LONGEST_LIST, Lists
 
 # The parts of two items' squared similarity; benchmarks/related.py judges them.
-_TRAITS, _HALF_TRAITS, _SUBSTITUTION, _TASTE, _STYLE = 0.55, 0.5, 0.3, 0.15, 0.035
+_TRAITS, _HALF_TRAITS, _SUBSTITUTION, _TASTE, _STYLE = 0.45, 0.5, 0.45, 0.15, 0.035
 _USUAL_SCORE = 0.04
 _BLOCK_CELLS = 2**20
 

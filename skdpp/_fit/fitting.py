@@ -34,6 +34,7 @@ _AUTO_PENALTIES, _PURCHASES_PER_PENALTY = (0.5, 3.0), 60
 # The search for a start has this many times the rank, within a limit.
 _WIDENING, _MAX_SEARCH_RANK = 3, 48
 _SEARCH_PACE, _SEARCH_SHARE = 3.0, 0.7  # Of the learning rate, and of max_iter.
+_SEARCH_PURCHASES = 10  # For each parameter. On fewer, a search only fits the noise.
 _SQUEEZE = 0.02  # The share of their length that spare directions lose at each step.
 _SPARE_SHARE = 0.04  # Of the low-rank part's trace: little enough to drop.
 
@@ -119,7 +120,8 @@ def _fit_afresh(settings: Settings, trainer: Trainer) -> FitState:
     data, rank = trainer.data, settings.rank
     wide_rank = min(_WIDENING * rank, _MAX_SEARCH_RANK, data.n_items // 2)
     has_room = settings.n_missions == 1 and 0 < 2 * rank <= wide_rank
-    if has_room and data.looks_like_one_dpp():
+    has_evidence = data.popularity.counts.mean() >= _SEARCH_PURCHASES * rank
+    if has_room and has_evidence and data.looks_like_one_dpp():
         start, losses = _search(settings._replace(rank=wide_rank), rank, trainer)
     else:
         start = start_at_popularity(data, rank, settings.n_missions, trainer.rng)

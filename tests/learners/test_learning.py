@@ -58,6 +58,11 @@ def test_a_fit_at_the_true_rank_escapes_local_optima(n_items, scale):
     assert found - low > 0.8 * (high - low)
 
 
+def test_no_epochs_go_to_a_search_on_few_baskets():
+    X = BasketEncoder().fit_transform(make_baskets(200, n_items=30, random_state=0))
+    assert LowRankDPP(4, random_state=0).fit(X).n_iter_ < 40
+
+
 def test_more_starts_keep_the_lowest_loss():
     X = oracles.random_baskets(300, 12)
 

@@ -24,7 +24,7 @@ HEADER = "Model", "MPR", "p@1", "p@5", "p@10", "p@20", "Log-likelihood"
 BASELINES = {
     "Popularity": PopularityBaseline(),
     "Co-occurrence": CooccurrenceBaseline(),
-    "EASE": Ease(),
+    "EASE, best penalty": [Ease(penalty) for penalty in (30, 300, 3000)],
 }
 LEARNERS = {
     "Low rank": LowRankDPP(),
@@ -45,9 +45,9 @@ ABLATIONS = {
     "Repulsion": LowRankDPP(8),
     "Missions": MixtureDPP(n_components=0),
     "Missions, repulsion (MixtureDPP)": MixtureDPP(),
-    "Pair lift": BasketRecommender(LowRankDPP(0)),
-    "Missions, pair lift": BasketRecommender(MixtureDPP(n_components=0)),
-    "All three": BasketRecommender(MixtureDPP()),
+    "Pair lift": BasketRecommender(LowRankDPP(0), missing="one"),
+    "Missions, pair lift": BasketRecommender(MixtureDPP(n_components=0), missing="one"),
+    "All three": BasketRecommender(MixtureDPP(), missing="one"),
 }
 # The paper's Table 1, with its improvements added to its low-rank row, and Table 2.
 PAPER = {
@@ -71,6 +71,8 @@ def _splits(data: str) -> list[Split]:
 
 
 def _figures(model: Any, data: Split) -> list[float]:
+    if isinstance(model, list):  # The best on the test data, which flatters the peer.
+        return np.max([_figures(one, data) for one in model], axis=0).tolist()
     if isinstance(model, BasketRecommender):
         return [
             *evaluate_completion(data.fit_recommender(model), data.test_labels).values()
@@ -131,7 +133,7 @@ def paper(n_seeds: int, save: bool) -> None:
 
 
 def completion(n_seeds: int, save: bool) -> None:
-    models = {**BASELINES, "**BasketRecommender**": BasketRecommender()}
+    models = {**BASELINES, "**BasketRecommender**": BasketRecommender(missing="one")}
     rows = (
         [data, *row[:-1]]
         for data in (

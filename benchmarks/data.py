@@ -13,6 +13,7 @@ from skdpp import BasketEncoder, BasketRecommender, datasets
 DATA_DIR = Path(
     os.environ.get("SKDPP_DATA", Path(__file__).parents[2] / "shared" / "data")
 )
+CACHE = Path.home() / ".cache" / "skdpp-benchmarks"
 REGISTRIES = "apparel", "bath", "bedding", "diaper", "feeding", "gear", "health"
 _FILES = {
     **{name: (f"1_100_100_100_{name}_regs.csv", {}) for name in REGISTRIES},

@@ -3,24 +3,24 @@
 import argparse
 import csv
 import warnings
-from collections.abc import Iterator
 
 import matplotlib.pyplot as plt
 from threadpoolctl import threadpool_limits
 
+from benchmarks import fitting, resources, sampling, selection, serving, training
 from benchmarks import input as input_layer
-from benchmarks import resources, sampling, serving, training
 from benchmarks.data import DATA_DIR
 from benchmarks.report import MEASURED, write_table
 from benchmarks.timing import Row
 
-HEADER = "Call", "Data", "Threads", "Time (ms)", "Peer", "Ratio", "Target", "Peak (MB)"
-# For each part: its rows, and the numbers of threads that it can use.
+HEADER = "Call", "Data", "Time (ms)", "Peer", "Ratio", "Target", "Peak (MB)"
 PARTS = {
-    "training": (training.rows, (1, 2)),
-    "serving": (serving.rows, (1, 2)),
-    "sampling": (lambda quick, _: sampling.rows(quick), (1,)),
-    "input": (lambda quick, _: input_layer.rows(quick, DATA_DIR), (1,)),
+    "fitting": fitting.rows,
+    "training": training.rows,
+    "serving": serving.rows,
+    "sampling": sampling.rows,
+    "selection": selection.rows,
+    "input": lambda quick: input_layer.rows(quick, DATA_DIR),
 }
 
 
@@ -28,26 +28,18 @@ def _rounded(value: float) -> str:
     return f"{float(f'{value:.3g}'):g}"
 
 
-def _cells(row: Row, n_threads: int) -> list[str]:
+def _cells(row: Row) -> list[str]:
     target = _rounded(row.target) if row.target else ""
     milliseconds, ratio = _rounded(1000 * row.seconds), _rounded(row.ratio)
     return [
         row.call,
         row.data,
-        str(n_threads),
         milliseconds,
         row.peer,
         ratio,
         target,
-        f"{row.peak_mb:.1f}",
+        f"{row.peak_mb:.1f}" if row.peak_mb else "",
     ]
-
-
-def _table(part: str, quick: bool) -> Iterator[list[str]]:
-    rows, thread_counts = PARTS[part]
-    for n_threads in thread_counts:
-        with threadpool_limits(n_threads):
-            yield from (_cells(row, n_threads) for row in rows(quick, n_threads))
 
 
 def _summarise() -> None:
@@ -86,7 +78,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")  # Fits are cut short on purpose.
     for name in options.parts or names:
         if name in PARTS:
-            header, table = HEADER, _table(name, options.quick)
+            header, table = HEADER, map(_cells, PARTS[name](options.quick))
         else:
             header, table = ("Job", "Result"), resources.rows(options.quick)
         with threadpool_limits(1):

@@ -1,4 +1,4 @@
-"""Fitting, beside a PyTorch loop, EASE and ALS."""
+"""The learners, beside a PyTorch loop, and on two threads beside one."""
 
 import math
 import time
@@ -7,66 +7,41 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks.data import Split, load
-from benchmarks.peers import Ease, TorchDPP
-from benchmarks.timing import Row, compare, median_seconds
+from benchmarks.peers import TorchDPP
+from benchmarks.timing import Row, compare
 from skdpp import (
     NCEDPP,
-    BasketEncoder,
     BasketRecommender,
     ContrastiveDPP,
     LowRankDPP,
     MixtureDPP,
 )
-from skdpp._data.matrices import check_baskets
-from skdpp._fit.data import TrainingSet, WeightedBaskets
-from skdpp._fit.item_loops import Penalties
-from skdpp._fit.model import Model
-from skdpp._fit.negatives import DynamicNegatives
-from skdpp._fit.start import start_at_kernel
-from skdpp._runtime.threads import Workers
-from skdpp.datasets import make_baskets
 from skdpp.metrics import evaluate_completion
 
 EPOCHS = 5  # A fit's set-up is timed too, and shared among this many.
 
 
-def rows(quick: bool, n_threads: int) -> Iterator[Row]:
-    torch.set_num_threads(n_threads)
+def rows(quick: bool) -> Iterator[Row]:
+    torch.set_num_threads(1)
     cases = [("feeding", 30, 512)] + [("Belgian", 76, 2048)] * (not quick)
     for name, rank, batch_size in cases:
         data = load(name)
-        yield from _epoch_rows(name, data, rank, batch_size, n_threads)
-        yield compare(
-            "BasketRecommender.fit",
-            name,
-            partial(BasketRecommender(n_jobs=n_threads).fit, data.train_labels),
-            "EASE",
-            partial(Ease().fit, data.train),
-            target=5 if name == "Belgian" else 2,
-        )
-        if n_threads == 1:
-            yield from _race_rows(name, data, rank, batch_size)
-    if n_threads == 1:
-        yield _negative_row()
-    elif not quick:
+        yield from _epoch_rows(name, data, rank, batch_size)
+        yield from _race_rows(name, data, rank, batch_size)
+    if not quick:
         yield from _thread_rows(load("Belgian"))
 
 
-def _epoch_rows(
-    name: str, data: Split, rank: int, batch_size: int, n_threads: int
-) -> Iterator[Row]:
+def _epoch_rows(name: str, data: Split, rank: int, batch_size: int) -> Iterator[Row]:
     settings = {
         "max_iter": EPOCHS,
         "tol": 0,
         "batch_size": batch_size,
-        "n_jobs": n_threads,
     }
     peer = TorchDPP(data.train, rank, 0.01, batch_size, "random")
     label, low_rank = f"{name}, {EPOCHS} epochs", LowRankDPP(rank, **settings)
@@ -89,12 +64,7 @@ def _epoch_rows(
         target = 1 / cost if cost and name == "Belgian" else None
         call = f"{type(model).__name__}.fit"
         yield compare(call, label, fit, "LowRankDPP.fit", base.seconds, target=target)
-    for model in (
-        low_rank,
-        ContrastiveDPP(rank, **settings),
-        NCEDPP(rank, **settings),
-        MixtureDPP(**settings),
-    ):
+    for model in low_rank, MixtureDPP(**settings):
         yield compare(
             f"{type(model).__name__}.partial_fit",
             name,
@@ -150,56 +120,17 @@ def _curve(peer: TorchDPP, data: Split, n_epochs: int) -> list[tuple[float, floa
     return points
 
 
-def _negative_row() -> Row:
-    """One batch of dynamic negatives, of the size that a default fit takes."""
-    seconds = []
-    for n_items in 200_000, 1000:
-        baskets = make_baskets(200_000, n_items=n_items, random_state=0)
-        X = _as_columns(baskets, n_items)
-        fitted = LowRankDPP(max_iter=2, tol=0).fit(X)
-        data = TrainingSet(check_baskets(fitted, X), np.ones(X.shape[0]), n_items)
-        state, popularity = fitted._fit_state(), data.popularity
-        start = start_at_kernel(
-            state.traits,
-            state.log_qualities,
-            state.log_weights,
-            popularity.base_log_qualities(1),
-            n_items,
-            fitted.n_components,
-        )
-        model = Model(start, popularity, Penalties(1, 0, 0))
-        model.refresh(Workers())
-        source, rng = (
-            DynamicNegatives(popularity.frequencies),
-            np.random.default_rng(0),
-        )
-        positives = WeightedBaskets(data.baskets, data.weights)
-        seconds.append(
-            median_seconds(
-                partial(source.draw, positives, 50_000, model, rng, Workers())
-            )
-        )
-    return Row(
-        "Dynamic negatives",
-        "50,000 at 200,000 items",
-        seconds[0],
-        "the same at 1,000 items",
-        seconds[1],
-        0.5,
-        0,
-    )
-
-
-def _as_columns(baskets: list[list[str]], n_items: int) -> sparse.csr_matrix:
-    X = BasketEncoder().fit_transform(baskets)
-    X.resize(X.shape[0], n_items)
-    return X
-
-
 def _thread_rows(data: Split) -> Iterator[Row]:
     def beside_one_thread(call: str, model: Any, run: Any) -> Row:
         one, two = (clone(model).set_params(n_jobs=n) for n in (1, 2))
-        return compare(call, "Belgian", run(two), "one thread", run(one), target=1.6)
+        return compare(
+            f"{call}, 2 threads",
+            "Belgian",
+            run(two),
+            "one thread",
+            run(one),
+            target=1.6,
+        )
 
     for model in LowRankDPP(76), ContrastiveDPP(76), MixtureDPP():
         model.set_params(max_iter=EPOCHS, tol=0, random_state=0)

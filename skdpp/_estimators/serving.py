@@ -102,10 +102,10 @@ class Serving:
             columns, scores = diversify(shop.related(), columns, scores, k, diversity)
         if backend:
             return _to_frame(backend, carts, shop.items.labels, columns, scores)
+        if len(columns) == 1:  # Pausing would cost more than it saves.
+            return _to_pairs(shop.items.labels, columns, scores)
         with collector_paused():
-            labels = shop.items.labels.take(columns).ravel().tolist()
-            pairs = list(zip(labels, scores.ravel().tolist(), strict=True))
-            return _unpadded_rows(pairs, columns)
+            return _to_pairs(shop.items.labels, columns, scores)
 
     def predict(self, X: Any) -> np.ndarray:
         """Give the best next item for each basket.
@@ -325,12 +325,20 @@ def _partners(shop: Storefront, column: int, k: int, table: Any) -> Scored:
     return list(zip(labels, scores[:k].tolist(), strict=True))
 
 
+def _to_pairs(labels: np.ndarray, columns: np.ndarray, scores: np.ndarray) -> Any:
+    items = labels.take(columns).ravel().tolist()
+    return _unpadded_rows(
+        list(zip(items, scores.ravel().tolist(), strict=True)), columns
+    )
+
+
 def _unpadded_rows(values: list[Any], columns: np.ndarray) -> list[list[Any]]:
     """Cut flat ``values`` into the rows of ``columns``, without those at -1."""
     width = columns.shape[1]
     rows = [values[start : start + width] for start in range(0, len(values), width)]
-    for row in (columns[:, -1] < 0).nonzero()[0].tolist():
-        del rows[row][np.count_nonzero(columns[row] >= 0) :]
+    for row, last in enumerate(columns[:, -1].tolist()):
+        if last < 0:
+            del rows[row][np.count_nonzero(columns[row] >= 0) :]
     return rows
 
 

@@ -19,6 +19,7 @@ from skdpp._signals.cutoff import bracket_cutoff
 _SWEEPS, _SETTLED = 15, 1e-4
 _LEAST_EXPECTED = 3.0  # Two items that should meet less often cannot show a rivalry.
 _LEAST_MERIT, _MOST_MERIT = np.float32(1e-9), np.float32(1e6)
+_LEAST_LIFT = 0.002  # Smaller ones change no list, and are most of a best seller's.
 _N_PARTNERS = 32
 # How far a partnership is divided by the counts of its item and of the partner.
 _ITEM_POWER, _PARTNER_POWER = 0.7, 0.3
@@ -108,6 +109,7 @@ def fit_pair_weights(
         workers.map(covary, purchases.chunks(used))
         workers.map(regress, purchases.chunks(targets))
     values = weights.ravel()[uses.items].astype(np.float32)
+    values[(values > 0) & (values < _LEAST_LIFT)] = 0
     matrix = sparse.csr_matrix(
         (values, targets[uses.items // width], uses.starts), (n_items, n_items)
     )

@@ -23,6 +23,7 @@ from skdpp._ranking.tables import (
     make_room,
 )
 from skdpp._ranking.targets import Terms
+from skdpp._runtime.compiler import with_fixed_types
 from skdpp._runtime.threads import map_chunks, spans
 
 # Gives the extras of some of the carts: their rows, and those carts.
@@ -63,6 +64,7 @@ class Ranker:
         self._lift, self._saturation = lift, saturation
         self._catalogue = make_catalogue(kernel, lift, saturation, rules)
         self._idle: list[Room] = []
+        self._answer_one = with_fixed_types(answer)
 
     def with_rules(self, rules: Rules) -> "Ranker":
         """The same scores, with lists that obey ``rules`` at no cost to a call."""
@@ -119,7 +121,8 @@ class Ranker:
                     n_counted,
                 )
                 question = Question(BEST, filters, _NO_ROWS, False)
-            ranker._call(answer, *job, question, items[span], scores[span])
+            loop = ranker._answer_one if len(items) == 1 else answer
+            ranker._call(loop, *job, question, items[span], scores[span])
 
         self._map(run, carts, extras_of, n_jobs)
         return items, scores

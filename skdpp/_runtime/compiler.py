@@ -58,3 +58,18 @@ def paste(function: Function) -> Function:
     shortens the first run.
     """
     return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def with_fixed_types(loop: Any) -> Callable[..., None]:
+    """``loop``, for contiguous arguments whose types are always the first call's.
+
+    Numba's look-up of the types of nested tuples takes a quarter of one cart's time.
+    """
+    compiled = None
+
+    def call(*args: Any) -> None:
+        nonlocal compiled
+        compiled = compiled or loop.compile(tuple(map(numba.typeof, args)))
+        compiled(*args)
+
+    return call

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from skdpp._data.baskets import Baskets
 from skdpp._ranking.context import Extras
+from skdpp._runtime.compiler import with_fixed_types
 from skdpp._runtime.threads import map_chunks, spans
 from skdpp._signals import trend
 from skdpp._signals.history import Histories, Sheet
@@ -56,6 +57,7 @@ class Adviser:
         )
         self._row_limits = REST + np.minimum(histories.n_purchases, n_items)
         self._rooms = threading.local()
+        self._fill_one = with_fixed_types(fill_shortlists)
 
     def extras(self, carts: Baskets, visits: Visits) -> Extras:
         extras, features = self._shortlist(carts, visits)
@@ -106,8 +108,8 @@ class Adviser:
         )
         shares = np.empty(limit, np.float32)
         features = np.empty((carts.n_baskets, N_FEATURES, N_SLOTS), np.float32)
-        sheet = self._rooms.sheet
-        fill_shortlists(self._sources, sheet, carts, visits, listed, shares, features)
+        fill = self._fill_one if carts.n_baskets == 1 else fill_shortlists
+        fill(self._sources, self._rooms.sheet, carts, visits, listed, shares, features)
         return Extras(listed, shares), features
 
 

@@ -1,5 +1,6 @@
 """The recommender's time, in days, whether or not its orders have any."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class Clock(NamedTuple):
 
     def visits(self, carts: Encoded, customers: np.ndarray | None) -> Visits:
         """A cart with no time comes just after the training data."""
-        n_carts, after = carts.baskets.n_baskets, np.nextafter(self.now, np.inf)
+        n_carts, after = carts.baskets.n_baskets, math.nextafter(self.now, np.inf)
         if customers is None:
             customers = np.full(n_carts, GUEST, np.int32)
         if carts.times is None or not self.is_timed:

@@ -76,9 +76,9 @@ similarity.ax_.set_title("Popular items and their substitutes, in generated bask
 # %%
 # Training
 # --------
-# The recommender first fits a part of the baskets, to choose its settings. This curve
-# is the last fit, which carries on from there with all of them.
+# The recommender first fits a part of the baskets, to learn how far to trust
+# the pairs, and then carries on with all of them.
 
 curve = LearningCurveDisplay.from_estimator(model)
-curve.ax_.set_title("The last fit to the generated baskets")
+curve.ax_.set_title("The fit to the generated baskets")
 plt.show()

@@ -225,7 +225,8 @@ class BasketRecommender(Serving, StoredEstimator):
     def forget(self, customers: Any) -> Self:
         """Remove customers and their orders, so that each is a guest from now on.
 
-        What their orders added to the shop's counts and weights stays until a refit.
+        Related items follow at once. What the orders taught the DPP and the pair
+        weights stays until a refit.
 
         Parameters
         ----------

@@ -41,7 +41,7 @@ class Serving:
         """Give the best next items for each basket.
 
         Unknown items are ignored, and an unknown customer is a guest. An empty cart
-        gets its customer's likely next order, or a guest's the most popular items.
+        gets its customer's likely next order, or a guest's the best sellers.
 
         Parameters
         ----------

@@ -120,6 +120,36 @@ def test_processes_compile_at_once_or_with_nowhere_to_write(tmp_path):
     assert list((tmp_path / "cache").rglob("*.nbc"))
 
 
+def test_the_cache_follows_an_upgrade_and_survives_damage(tmp_path):
+    package = shutil.copytree(
+        Path(skdpp.__file__).parent,
+        tmp_path / "skdpp",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    header = "from skdpp._runtime.compiler import jit, subroutine\n"
+    callee = header + "@subroutine\ndef inner():\n    return {}\n"
+    (package / "callee.py").write_text(callee.format(1))
+    (package / "caller.py").write_text(
+        f"{header}from skdpp.callee import inner\n"
+        "@jit\ndef outer():\n    return inner()\n"
+    )
+    code = "from skdpp.caller import outer; print(outer(), len(outer.stats.cache_hits))"
+    cache = tmp_path / "cache"
+
+    def value_and_hits():
+        run = python(code, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR=str(cache))
+        return run.communicate()[0].split()
+
+    assert value_and_hits() == ["1", "0"]
+    (package / "callee.py").write_text(callee.format(22))
+    assert value_and_hits() == ["22", "0"]
+    for pattern in "*.nbi", "*.nbc":
+        (damaged,) = cache.rglob(pattern)
+        damaged.write_bytes(b"")
+        assert value_and_hits() == ["22", "0"]
+    assert value_and_hits() == ["22", "1"]
+
+
 def test_import_compiles_nothing_and_loads_no_extra():
     code = """
 import sys

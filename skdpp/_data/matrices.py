@@ -11,7 +11,6 @@ from sklearn.utils.validation import validate_data
 
 from skdpp._data.baskets import Baskets
 from skdpp._data.labels import read_labels
-from skdpp._data.weights import check_weights as check_weights
 from skdpp._runtime.compiler import jit_in_place
 
 _PLAIN = np.ndarray, sparse.csr_matrix, sparse.csr_array

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from skdpp._data.matrices import check_baskets, check_columns, check_weights
+from skdpp._data.matrices import check_baskets, check_columns
 from skdpp._data.parameters import check_integer, check_result_size, make_rng
+from skdpp._data.weights import check_weights
 from skdpp._estimators.completer import Completer
 from skdpp._kernel import inclusion
 from skdpp._kernel.dpp import DPP, dpp_of_mission, draw_subsets

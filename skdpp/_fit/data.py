@@ -7,7 +7,6 @@ import numpy as np
 
 from skdpp._data.baskets import Baskets
 from skdpp._fit.popularity import SKETCH_SIZE, Popularity
-from skdpp._fit.popularity import smoothed_frequencies as smoothed_frequencies
 from skdpp._runtime.compiler import jit_in_place
 from skdpp._runtime.threads import Workers
 

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 
+from skdpp._runtime.cache import PackageCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
@@ -28,7 +30,7 @@ def jit(function: Function, **options: Any) -> Function:
     """Compile on first use, release the GIL, and cache on disk where possible."""
     compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # No writable folder: compile in each process.
-        compiled.enable_caching()
+        compiled._cache = PackageCache(function)
     return compiled
 
 

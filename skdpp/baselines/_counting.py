@@ -10,7 +10,7 @@ from skdpp._data.parameters import check_n_jobs, check_result_size
 from skdpp._data.weights import relative_weights
 from skdpp._estimators.completer import Completer
 from skdpp._estimators.density import BasketDensity
-from skdpp._fit.data import smoothed_frequencies
+from skdpp._fit.popularity import smoothed_frequencies
 from skdpp._kernel.kernel import Kernel
 from skdpp._ranking.ranker import Ranker
 from skdpp._ranking.tables import Lift

@@ -17,7 +17,7 @@ from skdpp._data.vocabulary import Vocabulary
 from skdpp._data.weights import relative_weights
 from skdpp._estimators.encoder import BasketEncoder
 from skdpp._estimators.held_out import check_missing, count_rivals, rank_held_out_items
-from skdpp._fit.data import smoothed_frequencies
+from skdpp._fit.popularity import smoothed_frequencies
 from skdpp._ranking.by_scores import ScoreRanker
 from skdpp._runtime.storage import StoredEstimator, derived
 

@@ -26,7 +26,8 @@ _TINY = 1e-9
 
 # The features are positive, and the network takes their logs.
 GUESS, LIFT, RIVALRY, PARTNERSHIP, DAYS_SINCE, ORDERS_SINCE, DAYS_SPREAD = range(7)
-RATES = 7
+CIRCLE, N_CIRCLE = 7, 5
+RATES = CIRCLE + N_CIRCLE
 TRENDS = RATES + history.N_RATES
 IS_REST = TRENDS + trend.N_SEEN
 CART = IS_REST + 1  # From here on, the same for all of a cart's items.
@@ -129,6 +130,9 @@ def fill_shortlists(
                 listed.items[start + n_listed] = item
                 _describe(rows[slot], rows[0], trends[item], size, table[:, n_listed])
                 table[GUESS, n_listed] = guess
+                if slot < n_own:
+                    circle = table[CIRCLE:RATES, n_listed]
+                    _describe_circle(sources.partners, item, sheet, size, circle)
                 n_listed += 1
             elif slot < n_own:
                 listed.items[end_of_rest], shares[end_of_rest] = item, guess
@@ -204,6 +208,25 @@ def _describe(
         out[RATES] = 1 + count
         for column in range(1, history.N_RATES):
             out[RATES + column] = 1 + 100 * row[column] / (totals[column] + _TINY)
+
+
+@paste
+def _describe_circle(
+    partners: Links, item: int, sheet: Sheet, size: int, out: np.ndarray
+) -> None:
+    """How many of an item's own partners are in the cart, or were bought before."""
+    total = in_cart = closest = bought = both = np.float32(0.0)
+    for entry in range(partners.rows.starts[item], partners.rows.starts[item + 1]):
+        slot = sheet.slots[unsigned(partners.rows.items[entry])]
+        value = partners.values[entry]
+        if_held = value * np.float32((slot > 0) & (slot <= size))
+        was_bought = np.float32((slot > 0) & (sheet.rows[slot, history.COUNT] > 0))
+        total, bought = total + value, bought + value * was_bought
+        in_cart, both = in_cart + if_held, both + if_held * was_bought
+        closest = max(closest, if_held)
+    out[0], out[1] = total + 1e-4, closest + 1e-4
+    out[2], out[3] = in_cart / (total + _TINY) + 0.01, bought / (total + _TINY) + 0.03
+    out[4] = (both + 1e-4) / (in_cart + 2e-4) + 0.1
 
 
 @jit_in_place

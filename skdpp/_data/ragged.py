@@ -1,27 +1,13 @@
 """Baskets of unequal size, held as flat arrays."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from skdpp._runtime.collector import collector_paused
+
 BLOCK_SIZE = 2**14  # Baskets handled at once, so that temporary arrays stay small.
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Pause the cycle collector, which would rescan every list as more are made."""
-    if not gc.isenabled():
-        yield
-        return
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def object_array(labels: list[Any]) -> np.ndarray:

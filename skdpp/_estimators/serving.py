@@ -11,9 +11,10 @@ from skdpp._data.baskets import Baskets
 from skdpp._data.encoding import Encoded
 from skdpp._data.labels import read_labels
 from skdpp._data.parameters import check_integer, check_real
-from skdpp._data.ragged import collector_paused, object_array
+from skdpp._data.ragged import object_array
 from skdpp._estimators.storefront import Storefront
 from skdpp._ranking.tables import NO_GROUP
+from skdpp._runtime.collector import collector_paused
 from skdpp._signals.ledger import GUEST
 from skdpp._signals.variety import diversify, n_candidates
 

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 
 from skdpp._runtime.cache import PackageCache
+from skdpp._runtime.collector import collector_paused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,6 +30,7 @@ unsigned: Callable[[Any], int] = np.uint32  # type: ignore[assignment]
 def jit(function: Function, **options: Any) -> Function:
     """Compile on first use, release the GIL, and cache on disk where possible."""
     compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+    compiled.compile = collector_paused()(compiled.compile)  # A tenth faster.
     with suppress(RuntimeError):  # No writable folder: compile in each process.
         compiled._cache = PackageCache(function)
     return compiled

@@ -5,7 +5,7 @@ from typing import Any
 import narwhals as nw
 
 from skdpp._data.orders import Order
-from skdpp._data.ragged import collector_paused
+from skdpp._runtime.collector import collector_paused
 from skdpp.datasets._columns import Column, find_column
 from skdpp.datasets._long import LongTable, name_columns
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from skdpp._data.orders import Order
 from skdpp._data.parameters import check_integer, check_real, make_rng
-from skdpp._data.ragged import BLOCK_SIZE, collector_paused, object_array
+from skdpp._data.ragged import BLOCK_SIZE, object_array
+from skdpp._runtime.collector import collector_paused
 from skdpp.datasets._generate import HABIT_SHARE, Shop, draw_ranks
 
 _FIRST_DAY = np.datetime64("2024-01-01T00:00:00")

@@ -10,7 +10,7 @@ from typing import Any
 
 from skdpp._data.parameters import check_integer
 from skdpp._data.plausibility import find_flaw
-from skdpp._data.ragged import collector_paused
+from skdpp._runtime.collector import collector_paused
 from skdpp.datasets._advice import refuse_other_layouts
 from skdpp.datasets._errors import AS_IT_STANDS, Arguments, ReadError
 from skdpp.datasets._formats import open_table

@@ -28,8 +28,9 @@ from skdpp._signals.trend import measure_trends, recent_weights
 _MAX_SET_ASIDE = 3000
 _ROUGH_EPOCHS = 3  # The blend needs only a rough fit, which the final fit carries on.
 _SATURATION = 0.2
-# Beside customers or times, more missions add nothing; in a large catalogue they cost.
-_LARGE_CATALOGUE, _FEW_MISSIONS = 1024, 32
+# Beside customers or times, more missions and epochs add nothing but time, and in a
+# large catalogue much of it.
+_LARGE_CATALOGUE, _FEW_MISSIONS, _FEW_EPOCHS = 1024, 32, (2, 3)
 # The default mixture is held nearer to popularity if it gains less than this, in nats.
 _LEAST_GAIN, _CAUTIOUS = 0.02, {"mission_penalty": 0.8, "similarity_penalty": 8.0}
 
@@ -78,8 +79,6 @@ def fit_parts(
         quiz = quiz_latest(ledger, n_earlier, missing, rng)
         held_out = quiz.carts, quiz.rests
         pair_weights, partners = _fit_links(earlier, n_items, settings, True)
-        if settings.has_default_learner and n_items > _LARGE_CATALOGUE:
-            learner.set_params(n_mixtures=_FEW_MISSIONS)
     else:
         rest, baskets = data.split(SHARE_SET_ASIDE, _MAX_SET_ASIDE, rng)
         twice = np.arange(baskets.n_baskets).repeat(2)
@@ -87,7 +86,11 @@ def fit_parts(
         held_out = (baskets, None) if missing == "one" else (quiz.carts, quiz.rests)
         pair_weights, partners = _fit_links(rest, n_items, settings, False)
 
-    train_learner(learner, rest, max_iter=_ROUGH_EPOCHS)
+    epochs: tuple[int, int | None] = _ROUGH_EPOCHS, None
+    if has_outlook and settings.has_default_learner and n_items > _LARGE_CATALOGUE:
+        learner.set_params(n_mixtures=_FEW_MISSIONS)
+        epochs = _FEW_EPOCHS
+    train_learner(learner, rest, max_iter=epochs[0])
     saturation = _SATURATION if missing == "any" else None
     ranker = make_ranker(learner, None, saturation)
     lift = Lift(pair_weights, np.zeros(4), frequencies=frequencies_of(learner))
@@ -111,7 +114,7 @@ def fit_parts(
     del ranker, rest
 
     first_losses = learner.loss_curve_
-    train_learner(learner, data, resumes=True)
+    train_learner(learner, data, resumes=True, max_iter=epochs[1])
     learner.loss_curve_ = first_losses + learner.loss_curve_
     learner.n_iter_ = len(learner.loss_curve_)
     everything = ledger if has_outlook else data

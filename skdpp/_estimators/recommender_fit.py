@@ -15,6 +15,7 @@ from skdpp._ranking.tables import Lift
 from skdpp._signals.blend import fit_blend
 from skdpp._signals.ledger import Ledger
 from skdpp._signals.memory import Memory, Outlook, most_outdated, with_renewed
+from skdpp._signals.network import Network
 from skdpp._signals.pairs import Purchases, fit_pair_weights, fit_partners
 from skdpp._signals.rehearsal import (
     SHARE_SET_ASIDE,
@@ -25,12 +26,18 @@ from skdpp._signals.rehearsal import (
 )
 from skdpp._signals.trend import measure_trends, recent_weights
 
+
+class Epochs(NamedTuple):
+    rough: int  # The blend needs only a rough fit, which the final fit carries on.
+    final: int | None  # None runs until it converges.
+
+
 _MAX_SET_ASIDE = 3000
-_ROUGH_EPOCHS = 3  # The blend needs only a rough fit, which the final fit carries on.
 _SATURATION = 0.2
+_USUAL_EPOCHS = Epochs(3, None)
 # Beside customers or times, more missions and epochs add nothing but time, and in a
 # large catalogue much of it.
-_LARGE_CATALOGUE, _FEW_MISSIONS, _FEW_EPOCHS = 1024, 32, (2, 3)
+_LARGE_CATALOGUE, _FEW_MISSIONS, _FEW_EPOCHS = 1024, 32, Epochs(2, 3)
 # The default mixture is held nearer to popularity if it gains less than this, in nats.
 _LEAST_GAIN, _CAUTIOUS = 0.02, {"mission_penalty": 0.8, "similarity_penalty": 8.0}
 
@@ -40,6 +47,10 @@ class Settings(NamedTuple):
     pair_lift: bool
     n_jobs: int | None
     has_default_learner: bool
+
+    @property
+    def saturation(self) -> float | None:
+        return _SATURATION if self.missing == "any" else None
 
 
 class Parts(NamedTuple):
@@ -66,65 +77,97 @@ def fit_parts(
     rng: np.random.Generator,
 ) -> Parts:
     """Rehearse on some of ``memory``'s orders, then fit on all of them."""
-    ledger, missing, n_jobs = memory.ledger, settings.missing, settings.n_jobs
+    ledger, epochs, outlook = memory.ledger, _USUAL_EPOCHS, None
     if not ledger.weights.all():
         ledger = ledger.take(ledger.weights.nonzero()[0])
-    data, outlook = TrainingSet(ledger.baskets, ledger.weights, n_items), None
-    has_outlook = memory.clock.is_timed or ledger.has_customers
-    held_out: tuple[Baskets, Baskets | None]
-    if has_outlook:
-        n_earlier = count_earlier(ledger)
-        earlier = ledger.first(n_earlier)
-        rest = TrainingSet(earlier.baskets, earlier.weights, n_items)
-        quiz = quiz_latest(ledger, n_earlier, missing, rng)
-        held_out = quiz.carts, quiz.rests
-        pair_weights, partners = _fit_links(earlier, n_items, settings, True)
-    else:
-        rest, baskets = data.split(SHARE_SET_ASIDE, _MAX_SET_ASIDE, rng)
-        twice = np.arange(baskets.n_baskets).repeat(2)
-        quiz = Quiz.cut(baskets, twice, missing, rng)
-        held_out = (baskets, None) if missing == "one" else (quiz.carts, quiz.rests)
-        pair_weights, partners = _fit_links(rest, n_items, settings, False)
-
-    epochs: tuple[int, int | None] = _ROUGH_EPOCHS, None
-    if has_outlook and settings.has_default_learner and n_items > _LARGE_CATALOGUE:
-        learner.set_params(n_mixtures=_FEW_MISSIONS)
-        epochs = _FEW_EPOCHS
-    train_learner(learner, rest, max_iter=epochs[0])
-    saturation = _SATURATION if missing == "any" else None
-    ranker = make_ranker(learner, None, saturation)
-    lift = Lift(pair_weights, np.zeros(4), frequencies=frequencies_of(learner))
-    # Extras can only add, so under them the lift leaves the best items to the network.
-    carts, rests = held_out
-    lift, gain = fit_blend(ranker, lift, carts, rests, n_jobs, is_linear=has_outlook)
-    if settings.has_default_learner and gain < _LEAST_GAIN:
-        learner.set_params(**_CAUTIOUS)
-    if has_outlook:
-        network = rehearse_network(
-            ledger,
-            n_earlier,
-            quiz,
-            ranker.with_lift(lift),
-            pair_weights,
-            partners,
-            is_timed=memory.clock.is_timed,
-            rng=rng,
-            n_jobs=n_jobs,
+    data = TrainingSet(ledger.baskets, ledger.weights, n_items)
+    if memory.clock.is_timed or ledger.has_customers:
+        if settings.has_default_learner and n_items > _LARGE_CATALOGUE:
+            learner.set_params(n_mixtures=_FEW_MISSIONS)
+            epochs = _FEW_EPOCHS
+        lift, network = _rehearse_on_latest(
+            learner, ledger, n_items, settings, epochs.rough, memory.clock.is_timed, rng
         )
-    del ranker, rest
+        pair_weights, partners = _fit_links(ledger, n_items, settings, True)
+        outlook = Outlook(network, measure_trends(ledger, n_items), partners)
+    else:
+        lift = _rehearse_at_random(learner, data, settings, epochs.rough, rng)
+        pair_weights, _ = _fit_links(data, n_items, settings, False)
 
     first_losses = learner.loss_curve_
-    train_learner(learner, data, resumes=True, max_iter=epochs[1])
+    train_learner(learner, data, resumes=True, max_iter=epochs.final)
     learner.loss_curve_ = first_losses + learner.loss_curve_
     learner.n_iter_ = len(learner.loss_curve_)
-    everything = ledger if has_outlook else data
-    pair_weights, partners = _fit_links(everything, n_items, settings, has_outlook)
-    if has_outlook:
-        outlook = Outlook(network, measure_trends(ledger, n_items), partners)
     memory = memory._replace(
         outlook=outlook, n_fitted=memory.ledger.n_orders, unseen=np.zeros(n_items)
     )
-    return Parts(learner, lift._replace(weights=pair_weights), saturation, memory)
+    lift = lift._replace(weights=pair_weights)
+    return Parts(learner, lift, settings.saturation, memory)
+
+
+def _rehearse_at_random(
+    learner: Learner,
+    data: TrainingSet,
+    settings: Settings,
+    n_epochs: int,
+    rng: np.random.Generator,
+) -> Lift:
+    rest, baskets = data.split(SHARE_SET_ASIDE, _MAX_SET_ASIDE, rng)
+    pair_weights, _ = _fit_links(rest, data.n_items, settings, False)
+    train_learner(learner, rest, max_iter=n_epochs)
+    if settings.missing == "one":
+        return _blend(learner, pair_weights, baskets, None, settings)[1]
+    quiz = Quiz.cut(baskets, np.arange(baskets.n_baskets).repeat(2), "any", rng)
+    return _blend(learner, pair_weights, quiz.carts, quiz.rests, settings)[1]
+
+
+def _rehearse_on_latest(
+    learner: Learner,
+    ledger: Ledger,
+    n_items: int,
+    settings: Settings,
+    n_epochs: int,
+    is_timed: bool,
+    rng: np.random.Generator,
+) -> tuple[Lift, Network]:
+    earlier = ledger.first(count_earlier(ledger))
+    quiz = quiz_latest(ledger, earlier.n_orders, settings.missing, rng)
+    pair_weights, partners = _fit_links(earlier, n_items, settings, True)
+    rest = TrainingSet(earlier.baskets, earlier.weights, n_items)
+    train_learner(learner, rest, max_iter=n_epochs)
+    # Extras can only add, so under them the lift leaves the best items to the network.
+    ranker, lift = _blend(
+        learner, pair_weights, quiz.carts, quiz.rests, settings, is_linear=True
+    )
+    return lift, rehearse_network(
+        ledger,
+        earlier.n_orders,
+        quiz,
+        ranker.with_lift(lift),
+        pair_weights,
+        partners,
+        is_timed=is_timed,
+        rng=rng,
+        n_jobs=settings.n_jobs,
+    )
+
+
+def _blend(
+    learner: Learner,
+    pair_weights: sparse.csr_matrix,
+    carts: Baskets,
+    rests: Baskets | None,
+    settings: Settings,
+    is_linear: bool = False,
+) -> tuple[Ranker, Lift]:
+    """The learner's ranker, and the lift to add. A weak learner is made cautious."""
+    ranker = make_ranker(learner, None, settings.saturation)
+    lift = Lift(pair_weights, np.zeros(4), frequencies=frequencies_of(learner))
+    n_jobs = settings.n_jobs
+    lift, gain = fit_blend(ranker, lift, carts, rests, n_jobs, is_linear=is_linear)
+    if settings.has_default_learner and gain < _LEAST_GAIN:
+        learner.set_params(**_CAUTIOUS)
+    return ranker, lift
 
 
 def update_parts(parts: Parts, new: Ledger, n_items: int, settings: Settings) -> Parts:

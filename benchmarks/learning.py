@@ -82,7 +82,7 @@ def penalty(quick: bool) -> None:
     for size in 1500, 4000, 12_000:
         baskets = make_baskets(size, random_state=0)
         groups[f"{size:,} generated baskets"] = [split(baskets).train]
-    values = 0.5, 3, "auto"
+    values = 0.5, 2, "auto"
 
     def precision(X: sparse.csr_matrix, value: float | str) -> float:
         is_aside = np.arange(X.shape[0]) % 5 == 4

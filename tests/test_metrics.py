@@ -246,7 +246,7 @@ def test_customers_and_times_reach_the_model_through_any_wrapping(missing):
     for wrapped in [
         model,
         make_pipeline(FunctionTransformer(), model),
-        GridSearchCV(make_pipeline(model), {}, cv=[(range(48), range(48))]),
+        GridSearchCV(make_pipeline(model), {}, cv=[(np.arange(48),) * 2]),
     ]:
         wrapped.fit(train)
         assert figures(wrapped, orders(16), missing=missing)[1] == 100

@@ -12,7 +12,7 @@ _PARTS = {
     20 purchases per item on average it is scaled down in proportion.""",
     "$similarity_penalty": """Times ``log(n_items)``, the evidence in nats that an item
     needs in order to repel others fully. 0 gives the paper's objective, which overfits
-    rare items. "auto" is a sixtieth of the purchases per item, from 0.5 to 3.""",
+    rare items. "auto" is a sixtieth of the purchases per item, from 0.5 to 2.""",
     "$kernel_parameters": """diagonal : bool, default=True
     Whether to learn ``d``. If False it is a millionth of ``L_ii``: the paper's
     kernel, which is a poor model unless the rank covers the largest basket.

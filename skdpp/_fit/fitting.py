@@ -29,7 +29,7 @@ _MIXTURE_STREAM_TRAIT_PACE = 2.5
 
 # A high similarity penalty suits real shops, but on few purchases of each item it
 # outweighs even perfect substitutes. `benchmarks.learning penalty` shows both.
-_AUTO_PENALTIES, _PURCHASES_PER_PENALTY = (0.5, 3.0), 60
+_AUTO_PENALTIES, _PURCHASES_PER_PENALTY = (0.5, 2.0), 60
 
 # The search for a start has this many times the rank, within a limit.
 _WIDENING, _MAX_SEARCH_RANK = 3, 48

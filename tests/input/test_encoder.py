@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 import skops.io
 from hypothesis import given
 from hypothesis import strategies as st
@@ -176,7 +177,8 @@ def test_dense_output_can_be_a_frame(library):
     for frame in frames:
         assert type(frame).__module__.startswith(library)
         assert list(frame.columns) == ["jam", "milk", "tea"]
-        assert library != "pandas" or frame.index.tolist() == [5, 3, 1]
+        if library == "pandas" and not sklearn.__version__.startswith("1.7"):
+            assert frame.index.tolist() == [5, 3, 1]  # 1.7 drops a Series' index.
         np.testing.assert_array_equal(frame.to_numpy(), expected)
         assert dense.inverse_transform(frame) == BASKETS
     with pytest.raises(ValueError, match="sparse_output=False"):

@@ -59,7 +59,7 @@ class Context(NamedTuple):
     kernel_total: float
     lift_sum: float
     lift_squares: float
-    rivalled: float  # What a rivalry of 1 would take away.
+    rivalled: float  # What a rivalry of 1 would take away; left at 0 if there is none.
     total: float
 
 
@@ -174,6 +174,8 @@ def focus(
             lift_sum += f
             lift_squares += f * f
             room.bonuses[place] = f * (linear + quadratic * f)
+        elif not lift.rivalry:
+            room.bonuses[place] = 0.0
         else:
             own = kernel_score(catalogue, room, size, regain, catalogue.order[place])
             own *= min(-f / lift.frequencies[place], 1.0)

@@ -63,7 +63,7 @@ def fit_blend(
     assert lift.frequencies is not None
     targets = rests or carts
     held_out = HeldOut(
-        ranker.with_lift(lift).terms(carts, rests, n_jobs),
+        ranker.with_lift(lift._replace(rivalry=_USUAL[4])).terms(carts, rests, n_jobs),
         lift.frequencies[targets.items],
         np.repeat(carts.sizes - (rests is None), targets.sizes),
         1 / np.repeat(targets.sizes, targets.sizes),

@@ -88,6 +88,8 @@ def fit_chunk(
 
     model = _model(settings, start, popularity, rng)
     trait_pace = _MIXTURE_STREAM_TRAIT_PACE if settings.n_missions > 1 else 1.0
+    # The traits would explain a drift in the items' frequencies as repulsion.
+    trait_pace /= popularity.dispersion(data.popularity)
     optimiser = Optimiser(model, trait_pace * _trait_rate(settings), moments, n_steps)
     schedule = chunk_schedule(settings, data, popularity.n_baskets)
     with _trainer(settings, choose_objective(data, popularity), data, rng) as trainer:

@@ -47,6 +47,12 @@ class Popularity(NamedTuple):
         distance = max((p - q) @ (p - q) - noise, 0.0)
         return distance / (distance + 2 * p @ q) if distance else 0.0
 
+    def dispersion(self, part: "Popularity") -> float:
+        """Chi-square per item of a part's counts: about 1 if it is like the whole."""
+        expected = self.counts * (part.n_baskets / self.n_baskets)
+        ratio = np.square(part.counts - expected).sum() / max(expected.sum(), 1.0)
+        return max(ratio * part.n_distinct / part.n_baskets, 1.0)
+
     def _aligned(self, past: "Popularity") -> np.ndarray:
         return np.pad(past.counts, (0, len(self.counts) - len(past.counts)))
 

@@ -118,7 +118,10 @@ def _match(listed: Baskets, rests: Baskets, n_items: int) -> tuple[np.ndarray, .
     firsts = np.arange(rests.n_baskets) * (n_items + 1)
     # The last key is never hit, and bounds the search. A rest's items are sorted.
     wanted = np.append(firsts.repeat(rests.sizes) + rests.items, 2**62)
-    keys = firsts.repeat(listed.sizes) + listed.items[: listed.starts[-1]]
+    in_any_rest = np.zeros(n_items + 1, bool)  # The spare end is for padding.
+    in_any_rest[rests.items] = True
+    entries = np.flatnonzero(in_any_rest[listed.items[: listed.starts[-1]]])
+    keys = firsts.repeat(listed.sizes)[entries] + listed.items[entries]
     found = np.searchsorted(wanted, keys)
-    entries = np.flatnonzero(wanted[found] == keys)
-    return entries, found[entries]
+    is_hit = wanted[found] == keys
+    return entries[is_hit], found[is_hit]
